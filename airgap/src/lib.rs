@@ -1,0 +1,1 @@
+//! The network seal and the only HTTP client.

@@ -1,0 +1,48 @@
+//! The one place where bytes become text.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
+/// Lines shown to the detector. ASCII lines tell it nothing, and it is too slow for a whole plant export.
+const SAMPLE_LINES: usize = 200;
+
+/// Bytes searched for a NUL.
+const BINARY_PROBE: usize = 8192;
+
+/// Decodes by byte-order mark, or else by chardetng's guess. The mark is dropped; line ends are kept.
+pub fn decode(bytes: &[u8]) -> String {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    for line in
+        bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.is_ascii()).take(SAMPLE_LINES)
+    {
+        detector.feed(line, false);
+    }
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0.into_owned()
+}
+
+/// Whether the start of a file holds a NUL that no byte-order mark explains.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    Encoding::for_bom(bytes).is_none() && bytes[..bytes.len().min(BINARY_PROBE)].contains(&0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = "x := 1;\r\n(* Füllstand prüfen, Größe ändern *)\r\n";
+
+    #[test]
+    fn every_usual_encoding_gives_the_same_text() {
+        let utf16: Vec<u8> = format!("\u{feff}{TEXT}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let marked = format!("\u{feff}{TEXT}");
+        for bytes in [TEXT.as_bytes(), marked.as_bytes(), &utf16, &encoding_rs::WINDOWS_1252.encode(TEXT).0] {
+            assert!(!is_binary(bytes));
+            assert_eq!(decode(bytes), TEXT);
+        }
+    }
+
+    #[test]
+    fn a_nul_marks_a_binary_file() {
+        assert!(is_binary(b"\x7fELF\x02\x01\0\0"));
+    }
+}

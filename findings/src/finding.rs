@@ -1,0 +1,115 @@
+//! One defect and its evidence.
+
+use crate::{Rule, Severity, Span};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    /// From 0 to 1.
+    pub confidence: f32,
+    /// What is wrong, in one sentence. It holds no line number and no secret.
+    pub message: String,
+    pub span: Span,
+    /// A few words to show under the span.
+    pub label: Option<String>,
+    /// The place as the engineering tool names it: `Line/Manual/rung 4`, `Tank.Drain`, a module.
+    pub symbol: Option<String>,
+    /// The other places that the evidence rests on, in the order of the argument.
+    pub related: Vec<Related>,
+    /// Evidence that has no place: a range, a path condition, parameter values.
+    pub evidence: Vec<String>,
+    /// What to change here, in one sentence. A model that writes a patch is given it too.
+    pub help: Option<String>,
+    /// Text that no output may show.
+    pub secrets: Vec<Span>,
+    pub fix: Option<Fix>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Related {
+    pub span: Span,
+    pub label: String,
+}
+
+/// A repair that the rule itself knows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fix {
+    pub edits: Vec<Edit>,
+    /// True only when the edit cannot change what the built system does.
+    pub safe: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edit {
+    pub span: Span,
+    pub replacement: String,
+}
+
+impl Finding {
+    /// A finding at the rule's usual severity.
+    pub fn new(rule: &'static Rule, span: Span, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.severity,
+            confidence: 0.9,
+            message: message.into(),
+            span,
+            label: None,
+            symbol: None,
+            related: Vec::new(),
+            evidence: Vec::new(),
+            help: None,
+            secrets: Vec::new(),
+            fix: None,
+        }
+    }
+
+    #[must_use]
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    #[must_use]
+    pub fn confidence(self, confidence: f32) -> Self {
+        Self { confidence, ..self }
+    }
+
+    #[must_use]
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn symbol(self, symbol: impl Into<String>) -> Self {
+        Self { symbol: Some(symbol.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related.push(Related { span, label: label.into() });
+        self
+    }
+
+    #[must_use]
+    pub fn evidence(mut self, evidence: impl Into<String>) -> Self {
+        self.evidence.push(evidence.into());
+        self
+    }
+
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn secret(mut self, span: Span) -> Self {
+        self.secrets.push(span);
+        self
+    }
+
+    #[must_use]
+    pub fn fix(self, fix: Fix) -> Self {
+        Self { fix: Some(fix), ..self }
+    }
+}

@@ -1,0 +1,20 @@
+//! The vocabulary that every other crate shares: sources, spans, rules, findings and coverage.
+//!
+//! An analysis takes [`Sources`] and a [`Selection`] of rules and returns an [`Outcome`]. It reads no file,
+//! prints nothing and knows no model.
+
+mod coverage;
+mod decode;
+mod finding;
+mod guard;
+mod outcome;
+mod rule;
+mod source;
+
+pub use coverage::{Bodies, Coverage, Remark, Status};
+pub use decode::{decode, is_binary};
+pub use finding::{Edit, Finding, Fix, Related};
+pub use guard::{Crash, STACK_BYTES, guard};
+pub use outcome::{Outcome, Table};
+pub use rule::{Example, Rule, Selection, Severity};
+pub use source::{Position, Source, SourceId, Sources, Span};

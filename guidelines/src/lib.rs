@@ -1,0 +1,1 @@
+//! Guideline documents, their search index and citations.

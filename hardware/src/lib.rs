@@ -1,0 +1,1 @@
+//! Verilog and SystemVerilog elaboration, analyses and rules.

@@ -1,0 +1,1 @@
+//! Quantized language models and embedders, run in-process.

@@ -1,0 +1,1 @@
+//! Model-led work on findings.
