@@ -24,3 +24,10 @@ pub fn rules() -> &'static [&'static Rule] {
 pub fn check(_projects: &[Project], _sources: &Sources, _options: &Options) -> Outcome {
     Outcome::default()
 }
+
+/// Property tests run the same cases every time, and leave no file behind.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(61131), failure_persistence: None, ..Config::default() }
+}

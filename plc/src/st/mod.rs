@@ -1,11 +1,29 @@
 //! One parser for the Structured Text of every dialect. After an error it resumes at the next statement or POU.
 
+mod chart;
+mod declaration;
+mod expression;
+mod lexer;
+mod literal;
+mod parser;
+mod statement;
+#[cfg(test)]
+mod tests;
 mod text;
+mod unit;
 
 use cordon_findings::Span;
 pub use text::Text;
 
-use crate::model::{Body, BodyState, Dialect, Expr, Language, Type, Unit};
+use self::lexer::Kind;
+use self::parser::Parser;
+use crate::model::{Body, BodyState, Dialect, Expr, Stmt, StmtKind, Type, Unit};
+
+/// How deep statements, expressions and types may nest.
+pub const MAX_NESTING: usize = 200;
+
+/// How many operators one statement may hold.
+pub const MAX_OPERATORS: usize = 5000;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -21,35 +39,46 @@ pub struct Parsed<T> {
     pub errors: Vec<SyntaxError>,
 }
 
-fn not_read(text: &Text) -> SyntaxError {
-    SyntaxError { span: text.span(0..text.as_str().len()), message: "ST is not read yet".into() }
-}
-
 /// Parses a whole file: POUs, types, globals, data blocks, configurations and textual SFC.
 ///
 /// A method or action that follows a POU joins it. A body in another textual language (IL, STL, `NETWORK`,
 /// `_LD_BODY`) is left [`BodyState::Unsupported`] with no error, for the caller to read from its span.
-pub fn parse_file(text: &Text, _dialect: Dialect) -> Parsed<Unit> {
-    Parsed { value: Unit::default(), errors: vec![not_read(text)] }
+pub fn parse_file(text: &Text, dialect: Dialect) -> Parsed<Unit> {
+    let mut parser = Parser::new(text, dialect, true);
+    let unit = parser.unit();
+    parser.finish(unit)
 }
 
 /// Parses declarations whose code is elsewhere. Closing keywords may be missing, and nothing gets a body.
 pub fn parse_declarations(text: &Text, dialect: Dialect) -> Parsed<Unit> {
-    parse_file(text, dialect)
+    let mut parser = Parser::new(text, dialect, true);
+    parser.expects_bodies = false;
+    let unit = parser.unit();
+    parser.finish(unit)
 }
 
 /// Parses a list of statements. The body is [`BodyState::Partial`] if there are errors.
-pub fn parse_body(text: &Text, _dialect: Dialect) -> Parsed<Body> {
-    let error = not_read(text);
-    Parsed { value: Body::unread(Language::St, error.span, BodyState::Unsupported), errors: vec![error] }
+pub fn parse_body(text: &Text, dialect: Dialect) -> Parsed<Body> {
+    let mut parser = Parser::new(text, dialect, false);
+    let mut body = parser.body();
+    while parser.kind() != Kind::End {
+        parser.report(parser.expected("a statement"));
+        body.state = BodyState::Partial;
+        body.statements.push(Stmt::new(StmtKind::Unknown, parser.span()));
+        parser.advance();
+        body.statements.extend(parser.body().statements);
+    }
+    body.span = text.span(0..text.as_str().len());
+    parser.finish(body)
 }
 
 /// Parses one expression, operand or initial value, which a `;` may follow.
-pub fn parse_expression(text: &Text, _dialect: Dialect) -> Result<Expr, SyntaxError> {
-    Err(not_read(text))
+pub fn parse_expression(text: &Text, dialect: Dialect) -> Result<Expr, SyntaxError> {
+    let value = Parser::new(text, dialect, false).alone(Parser::initial_value)?;
+    Ok(expression::as_initial(value))
 }
 
 /// Parses a type, such as `Array[0..7] of "Valve"`.
-pub fn parse_type(text: &Text, _dialect: Dialect) -> Result<Type, SyntaxError> {
-    Err(not_read(text))
+pub fn parse_type(text: &Text, dialect: Dialect) -> Result<Type, SyntaxError> {
+    Parser::new(text, dialect, true).alone(Parser::ty)
 }
