@@ -94,11 +94,14 @@ pub(super) enum Kind {
     #[token(b"]")]
     CloseSquare,
     #[token(b"&")]
+    #[token(b"&&")]
     And,
     AndThen,
+    #[token(b"||")]
     Or,
     OrElse,
     Xor,
+    #[token(b"!")]
     Not,
     Mod,
     True,
@@ -260,6 +263,10 @@ impl Scanner<'_> {
     fn word(&mut self, previous: Option<Kind>) -> Option<Kind> {
         let (word, rest) = (self.lexer.slice(), self.lexer.remainder());
         let kind = if previous == Some(Kind::Dot) { Kind::Word } else { keyword(word) };
+        // Logix code declares nothing, so a tag may be called `Var`.
+        if self.module_tags && kind == Kind::Var {
+            return Some(Kind::Word);
+        }
         if kind != Kind::Word {
             return Some(kind);
         }
@@ -296,13 +303,20 @@ impl Scanner<'_> {
 
     fn quoted(&mut self, quote: u8, escapes: bool, kind: Kind) -> Kind {
         let rest = self.lexer.remainder();
-        let mut at = 0;
+        let (mut at, mut wrapped) = (0, false);
         while let Some(&byte) = rest.get(at) {
             if byte == quote {
+                // A string that runs over lines must end where a value can, or a quote is missing.
+                if wrapped && !matches!(rest.get(at + 1), Some(b';' | b',' | b')')) {
+                    break;
+                }
                 self.lexer.bump(at + 1);
                 return kind;
             } else if matches!(byte, b'\n' | b'\r') {
-                break;
+                wrapped = true;
+                if !matches!(self.dialect, Dialect::Codesys3 | Dialect::TwinCat) {
+                    break;
+                }
             }
             at += if escapes && byte == b'$' { 2 } else { 1 };
         }

@@ -26,10 +26,11 @@ pub(super) enum Opener {
     Namespace,
 }
 
-const OPENERS: [(&str, Opener); 16] = [
+const OPENERS: [(&str, Opener); 17] = [
     ("PROGRAM", Opener::Pou(PouKind::Program)),
     ("ORGANIZATION_BLOCK", Opener::Pou(PouKind::Program)),
     ("FUNCTION_BLOCK", Opener::Pou(PouKind::FunctionBlock)),
+    ("FUNCTIONBLOCK", Opener::Pou(PouKind::FunctionBlock)),
     ("CLASS", Opener::Pou(PouKind::FunctionBlock)),
     ("FUNCTION", Opener::Pou(PouKind::Function)),
     ("INTERFACE", Opener::Pou(PouKind::Interface)),
@@ -171,7 +172,8 @@ impl Parser<'_> {
     }
 
     fn pou(&mut self, kind: PouKind) -> Result<Pou> {
-        let (first, closer) = (self.at, format!("END_{}", self.spelling(0).to_ascii_uppercase()));
+        let opener = self.spelling(0).to_ascii_uppercase().replace("FUNCTIONBLOCK", "FUNCTION_BLOCK");
+        let (first, closer) = (self.at, format!("END_{opener}"));
         self.advance();
         self.modifiers();
         let (name, span) = self.block_name()?;

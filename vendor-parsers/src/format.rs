@@ -1,0 +1,126 @@
+//! Which reader a file belongs to.
+
+use cordon_findings::Source;
+use cordon_plc::model::Dialect;
+use cordon_plc::st::Text;
+
+use crate::file::{File, Malformed};
+use crate::scope::Part;
+use crate::tree::Tree;
+use crate::xml::{Element, Xml, sniff_root};
+use crate::{binary, codesys, plain, rockwell};
+
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub name: &'static str,
+    pub dialect: Dialect,
+    reader: Reader,
+}
+
+#[derive(Clone, Copy)]
+enum Reader {
+    Xml(fn(Element, &mut File) -> Vec<Part>),
+    Text(fn(&mut File) -> Result<Vec<Part>, Malformed>),
+    /// Code that is not read, and why.
+    Refuse(&'static str),
+    /// The suffix promises this format, and the content is something else.
+    Mismatch,
+}
+
+const fn xml(name: &'static str, dialect: Dialect, read: fn(Element, &mut File) -> Vec<Part>) -> Format {
+    Format { name, dialect, reader: Reader::Xml(read) }
+}
+
+const fn text(
+    name: &'static str,
+    dialect: Dialect,
+    read: fn(&mut File) -> Result<Vec<Part>, Malformed>,
+) -> Format {
+    Format { name, dialect, reader: Reader::Text(read) }
+}
+
+const fn refuse(name: &'static str, reason: &'static str) -> Format {
+    Format { name, dialect: Dialect::Iec, reader: Reader::Refuse(reason) }
+}
+
+impl Format {
+    pub fn read(self, file: &mut File) -> Result<Vec<Part>, Malformed> {
+        let whole = Text::whole(file.source);
+        let cause = match self.reader {
+            Reader::Xml(read) => return Ok(read(Xml::parse(&whole)?.root(), file)),
+            Reader::Text(read) => return read(file),
+            Reader::Refuse(reason) => reason.to_owned(),
+            Reader::Mismatch if whole.as_str().trim().is_empty() => "the file is empty".to_owned(),
+            Reader::Mismatch if whole.as_str().trim_start().starts_with('<') => {
+                format!("`{}` is not the root element of this format", Xml::parse(&whole)?.root().tag())
+            }
+            Reader::Mismatch if whole.as_str().starts_with("version https://git-lfs") => {
+                "this is a Git LFS pointer; fetch the file that it stands for".to_owned()
+            }
+            Reader::Mismatch => format!("the content is not that of a .{} file", file.source.suffix()),
+        };
+        Err(Malformed { span: None, cause })
+    }
+}
+
+/// The format of a file whose suffix always means PLC code.
+pub fn format_by_suffix(path: &str) -> Option<&'static str> {
+    Some(match binary::suffix(path).as_str() {
+        "l5x" => "l5x",
+        "l5k" => "l5k",
+        "tcpou" | "tcgvl" | "tcdut" | "tcio" | "tctto" => "twincat",
+        "plcproj" | "tsproj" => "twincat_project",
+        "scl" | "udt" => "siemens_source",
+        "s7dcl" => "s7dcl",
+        "awl" => "awl",
+        "xef" | "zef" => "control_expert",
+        "smc2" => "sysmac",
+        "iecst" => "st",
+        _ => return None,
+    })
+}
+
+pub fn recognise(source: &Source, tree: &Tree) -> Option<Format> {
+    let suffix = source.suffix();
+    let format = match sniff_root(source.text()) {
+        Some((root, rest)) => by_root(root, head(rest), &suffix),
+        None => by_text(source, &suffix, tree),
+    };
+    let promised = |name| Format { name, dialect: Dialect::Iec, reader: Reader::Mismatch };
+    format.or_else(|| format_by_suffix(source.path()).map(promised))
+}
+
+/// As much of a file as it takes to tell its format.
+fn head(text: &str) -> &str {
+    &text[..text.floor_char_boundary(4096)]
+}
+
+fn by_root(root: &str, _head: &str, suffix: &str) -> Option<Format> {
+    Some(match root {
+        "RSLogix5000Content" => xml("l5x", Dialect::Rockwell, rockwell::read_l5x),
+        "TcPlcObject" => xml("twincat", Dialect::TwinCat, codesys::twincat::read_object),
+        "Project" if suffix == "plcproj" => {
+            xml("twincat_project", Dialect::TwinCat, codesys::solution::read_plc)
+        }
+        "TcSmProject" => xml("twincat_project", Dialect::TwinCat, codesys::solution::read_system),
+        "TcSmItem" => xml("twincat_project", Dialect::TwinCat, |_, _| Vec::new()),
+        "ExportFile" => xml("codesys", Dialect::Codesys3, codesys::export::read),
+        _ if suffix == "sal" => refuse("twinsafe", "TwinSAFE logic is not read; review it in TwinCAT"),
+        _ => return None,
+    })
+}
+
+fn by_text(source: &Source, suffix: &str, _tree: &Tree) -> Option<Format> {
+    let content = source.text();
+    Some(match suffix {
+        "l5k" | "txt" if rockwell::l5k::is_l5k(head(content)) => {
+            text("l5k", Dialect::Rockwell, rockwell::l5k::read)
+        }
+        "scl" | "udt" | "db" if plain::is_st(content) => {
+            text("siemens_source", Dialect::Siemens, plain::read)
+        }
+        "exp" if head(content).contains("(* @") => text("codesys23_exp", Dialect::Codesys2, plain::read),
+        "st" | "iecst" | "il" | "iec" if plain::is_st(content) => text("st", Dialect::Iec, plain::read),
+        _ => return None,
+    })
+}

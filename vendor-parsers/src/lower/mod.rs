@@ -1,0 +1,20 @@
+//! What all vendors share in turning drawings and instruction lists into statements.
+//!
+//! Every language writes on a [`Flow`]. Wired drawings get there through a [`Netlist`], and ladders that are
+//! stored as cells through a [`Grid`] first. Charts are gathered in a [`ChartGraph`].
+
+mod blocks;
+mod chart;
+mod evaluate;
+mod flow;
+mod grid;
+pub mod il;
+mod netlist;
+mod tidy;
+pub mod walk;
+
+pub use blocks::{Block, Callee, Operator, Store};
+pub use chart::{ChartGraph, transition_body};
+pub use flow::{Flow, Power};
+pub use grid::Grid;
+pub use netlist::{Input, Kind, Netlist, Port};
