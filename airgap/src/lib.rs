@@ -1,1 +1,26 @@
-//! The network seal and the only HTTP client.
+//! The network seal, and the only code in Cordon that opens a connection: model downloads, which end before the
+//! seal, and the broker, a separate process that reaches the user's own endpoints and nothing else.
+
+mod address;
+mod broker;
+mod download;
+mod error;
+mod seal;
+
+pub use broker::{Broker, Policy, Response, serve};
+pub use download::Downloader;
+pub use error::Error;
+pub use seal::seal;
+
+use ureq::tls::{RootCerts, TlsConfig};
+
+fn tls(roots: RootCerts) -> TlsConfig {
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but the alternative needs CMake to build"
+    )]
+    let provider = std::sync::Arc::new(rustls::crypto::ring::default_provider());
+    TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider).build()
+}
+
+const USER_AGENT: &str = concat!("cordon/", env!("CARGO_PKG_VERSION"));

@@ -1,0 +1,180 @@
+//! The broker process itself. It never sees the audited tree.
+
+use std::io::{self, BufRead, BufReader, Stdout};
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use ureq::Agent;
+use ureq::config::Config;
+use ureq::http::Uri;
+use ureq::tls::{PemItem, RootCerts};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+
+use super::{Call, Event, Policy, send};
+use crate::Error;
+use crate::address::is_on_site;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_BODY_BYTES: u64 = 64 << 20;
+
+/// Reads a policy and then calls from standard input, until it closes.
+pub fn serve() -> Result<(), Error> {
+    let mut lines = io::stdin().lines().map_while(Result::ok);
+    let unreadable = |_| Error::Broker("it was sent something that it cannot read".to_owned());
+    let policy: Policy = serde_json::from_str(&lines.next().unwrap_or_default()).map_err(unreadable)?;
+    let server = Arc::new(Server { agent: agent(&policy), policy, pipe: Mutex::new(io::stdout()) });
+    for line in lines {
+        let call: Call = serde_json::from_str(&line).map_err(unreadable)?;
+        let server = server.clone();
+        std::thread::spawn(move || {
+            let last = server.relay(&call).map_or_else(Event::Failed, |()| Event::End);
+            send(&server.pipe, &(call.id, last))
+        });
+    }
+    Ok(())
+}
+
+struct Server {
+    policy: Policy,
+    agent: Result<Agent, Error>,
+    pipe: Mutex<Stdout>,
+}
+
+impl Server {
+    fn relay(&self, call: &Call) -> Result<(), Error> {
+        let agent = self.agent.as_ref().map_err(Error::clone)?;
+        let base = self.policy.urls.get(call.index).filter(|_| is_plain_path(&call.path));
+        let base = base.ok_or_else(|| Error::refused(&call.path, "it is not below a configured address"))?;
+        let mut request = ureq::http::Request::builder().uri(format!("{base}{}", call.path));
+        if !self.policy.key.is_empty() {
+            request = request.header("Authorization", format!("Bearer {}", self.policy.key));
+        }
+        let unfit = |_| Error::refused(base, "the key holds a character that a header cannot");
+        let sent = match &call.body {
+            Some(body) => {
+                let post = request.method("POST").header("Content-Type", "application/json");
+                agent.run(post.body(body.as_str()).map_err(unfit)?)
+            }
+            None => agent.run(request.body(()).map_err(unfit)?),
+        };
+        let response = sent.map_err(|cause| match cause {
+            ureq::Error::Other(cause) if cause.is::<OffSite>() => Error::refused(base, cause),
+            ureq::Error::Timeout(_) => Error::refused(base, "it did not answer in time"),
+            cause => Error::connection(base, cause),
+        })?;
+
+        let retry_after = response.headers().get("Retry-After").and_then(|value| wait(value.to_str().ok()?));
+        send(&self.pipe, &(call.id, Event::Head { status: response.status().as_u16(), retry_after }))?;
+        let body = response.into_body().into_with_config().limit(MAX_BODY_BYTES).reader();
+        for line in BufReader::new(body).lines() {
+            send(&self.pipe, &(call.id, Event::Line(line.map_err(|cause| Error::connection(base, cause))?)))?;
+        }
+        Ok(())
+    }
+}
+
+/// No proxy and no redirect: either would send the request somewhere that the user did not name.
+fn agent(policy: &Policy) -> Result<Agent, Error> {
+    let roots = match &policy.ca_file {
+        None => RootCerts::PlatformVerifier,
+        Some(path) => {
+            let pem = std::fs::read(path).map_err(|cause| Error::file(path, cause))?;
+            let items = ureq::tls::parse_pem(&pem).filter_map(|item| match item {
+                Ok(PemItem::Certificate(certificate)) => Some(certificate),
+                _ => None,
+            });
+            match items.collect::<Vec<_>>() {
+                none if none.is_empty() => return Err(Error::file(path, "it holds no PEM certificate")),
+                certificates => RootCerts::new_with_certs(&certificates),
+            }
+        }
+    };
+    let config = Agent::config_builder()
+        .proxy(None)
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .tls_config(crate::tls(roots))
+        .user_agent(crate::USER_AGENT)
+        .timeout_connect(Some(CONNECT_TIMEOUT))
+        .timeout_per_read(Some(policy.timeout))
+        .timeout_per_write(Some(policy.timeout));
+    Ok(Agent::with_parts(
+        config.build(),
+        DefaultConnector::new(),
+        SiteResolver { allow_public: policy.allow_public },
+    ))
+}
+
+/// Checks the very addresses that will be connected to, so that a name cannot change its meaning in between.
+#[derive(Debug)]
+struct SiteResolver {
+    allow_public: bool,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0} is a public address; set `endpoint.allow_public = true` if it is the site's own")]
+struct OffSite(std::net::IpAddr);
+
+impl SiteResolver {
+    fn check(&self, addresses: &[SocketAddr]) -> Result<(), OffSite> {
+        let public =
+            addresses.iter().map(SocketAddr::ip).find(|&address| !self.allow_public && !is_on_site(address));
+        public.map_or(Ok(()), |address| Err(OffSite(address)))
+    }
+}
+
+impl Resolver for SiteResolver {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let addresses = DefaultResolver::default().resolve(uri, config, timeout)?;
+        self.check(&addresses).map_err(|refusal| ureq::Error::Other(Box::new(refusal)))?;
+        Ok(addresses)
+    }
+}
+
+/// Nothing that could change the host or climb out of the base address.
+fn is_plain_path(path: &str) -> bool {
+    path.starts_with('/')
+        && path.chars().all(|letter| letter.is_ascii_alphanumeric() || "/_-".contains(letter))
+}
+
+/// `Retry-After` is seconds or a date.
+fn wait(value: &str) -> Option<Duration> {
+    let until =
+        || Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+    value.trim().parse().ok().map(Duration::from_secs).or_else(until)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_public_address_among_private_ones_is_refused_unless_allowed() {
+        let addresses = ["10.0.0.5:8000", "203.0.113.7:8000"].map(|text| text.parse().unwrap());
+        assert_eq!(SiteResolver { allow_public: false }.check(&addresses[..1]), Ok(()));
+        assert_eq!(SiteResolver { allow_public: false }.check(&addresses), Err(OffSite(addresses[1].ip())));
+        assert_eq!(SiteResolver { allow_public: true }.check(&addresses), Ok(()));
+    }
+
+    #[test]
+    fn a_path_cannot_leave_its_base() {
+        assert!(is_plain_path("/v1/chat/completions"));
+        for path in ["@other.example/", ".other.example/", ":81/", "/../admin", "/a?b", ""] {
+            assert!(!is_plain_path(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(wait("3"), Some(Duration::from_secs(3)));
+        assert_eq!(wait("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
+        assert_eq!(wait("soon"), None);
+    }
+}

@@ -1,0 +1,87 @@
+//! Takes the network away from this process and all that it starts, for good.
+
+use crate::Error;
+
+/// Returns an error where the kernel cannot enforce the seal.
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")
+))]
+pub fn seal() -> Result<(), Error> {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    // No new socket, even a Unix one, since a local service could pass data on. The rest are other ways to one:
+    // io_uring, and reaching into another process such as the broker.
+    let denied = [
+        libc::SYS_socket,
+        libc::SYS_connect,
+        libc::SYS_io_uring_setup,
+        libc::SYS_pidfd_getfd,
+        libc::SYS_ptrace,
+        libc::SYS_process_vm_writev,
+    ];
+    // An x86-64 kernel may also offer each call under an x32 number; the last two have their own.
+    const X32: i64 = 0x4000_0000;
+    let x32 =
+        denied.into_iter().chain([521, 540]).map(|call| call | X32).filter(|_| cfg!(target_arch = "x86_64"));
+    let rules = denied.into_iter().chain(x32).map(|call| (call, Vec::new())).collect();
+
+    let install = || -> Result<(), seccompiler::Error> {
+        let refuse = SeccompAction::Errno(libc::EACCES as u32);
+        let filter =
+            SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
+        seccompiler::apply_filter_all_threads(&BpfProgram::try_from(filter)?)
+    };
+    install().map_err(|cause| Error::Seal(cause.to_string()))?;
+    match std::os::unix::net::UnixDatagram::unbound() {
+        Ok(_) => Err(Error::Seal("the kernel took the filter but does not apply it".to_owned())),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Returns an error where the kernel cannot enforce the seal.
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")
+)))]
+pub fn seal() -> Result<(), Error> {
+    Err(Error::Seal("this system has no seccomp".to_owned()))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::ErrorKind::PermissionDenied;
+    use std::net::{TcpListener, TcpStream, UdpSocket};
+    use std::process::Command;
+
+    const STAGE: &str = "SEAL_TEST_STAGE";
+
+    fn run_again(stage: &str) {
+        let mut test = Command::new(std::env::current_exe().unwrap());
+        let output = test.arg("no_thread_or_child_can_connect").env(STAGE, stage).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+    }
+
+    /// The seal cannot be undone, so the test starts itself again to seal, and once more as the sealed one's child.
+    #[test]
+    fn no_thread_or_child_can_connect() {
+        match std::env::var(STAGE).as_deref() {
+            Err(_) => run_again("seal"),
+            Ok("seal") => {
+                let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+                let address = listener.local_addr().unwrap();
+                TcpStream::connect(address).unwrap();
+                let (sealed, wait) = std::sync::mpsc::channel();
+                let older =
+                    std::thread::spawn(move || wait.recv().map(|()| TcpStream::connect(address)).unwrap());
+                super::seal().unwrap();
+                sealed.send(()).unwrap();
+                assert_eq!(older.join().unwrap().unwrap_err().kind(), PermissionDenied);
+                assert_eq!(TcpStream::connect(address).unwrap_err().kind(), PermissionDenied);
+                run_again("child");
+            }
+            Ok(_) => assert_eq!(UdpSocket::bind("127.0.0.1:0").unwrap_err().kind(), PermissionDenied),
+        }
+    }
+}
