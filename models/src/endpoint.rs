@@ -1,0 +1,240 @@
+//! A model behind one or more OpenAI-compatible servers, reached through the broker.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use cordon_airgap::{Broker, Response};
+use serde_json::{Value, json};
+
+use crate::Progress;
+use crate::error::{Error, Result};
+use crate::language_model::{
+    Completion, Constraint, Finish, Identity, LanguageModel, Prompt, Request, ToolCall,
+};
+
+/// Tries for one request, going round the servers.
+const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// A server that asks for a longer wait is treated as down.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const REQUESTS_PER_SERVER: usize = 4;
+/// More tool calls than this in one reply are dropped.
+const MAX_TOOL_CALLS: usize = 64;
+
+pub struct Endpoint {
+    identity: Identity,
+    broker: Arc<Broker>,
+    next_server: AtomicUsize,
+}
+
+impl Endpoint {
+    /// With no `model`, uses the first that the servers list.
+    pub fn connect(broker: Arc<Broker>, model: Option<String>) -> Result<Self> {
+        let identity = Identity { name: String::new(), sha256: None, ran_on: broker.urls().join(", ") };
+        let mut endpoint = Self { identity, broker, next_server: AtomicUsize::new(0) };
+        endpoint.identity.name = match model {
+            Some(model) => model,
+            None => endpoint
+                .models()?
+                .into_iter()
+                .next()
+                .ok_or_else(|| endpoint.failure(0, "it lists no model"))?,
+        };
+        Ok(endpoint)
+    }
+
+    pub fn models(&self) -> Result<Vec<String>> {
+        let (server, response) = self.send("models", None)?;
+        let listing: Value = serde_json::from_str(&response.text()?).map_err(|_| self.not_openai(server))?;
+        let models = listing["data"].as_array().ok_or_else(|| self.not_openai(server))?;
+        Ok(models.iter().filter_map(|model| model["id"].as_str()).map(str::to_owned).collect())
+    }
+
+    /// Retries on the next server after a broken connection, 408, 429 or 5xx.
+    fn send(&self, path: &str, body: Option<&Value>) -> Result<(usize, Response)> {
+        let servers = self.broker.urls().len();
+        let first = self.next_server.fetch_add(1, Ordering::Relaxed);
+        let mut attempt = 0;
+        loop {
+            let server = (first + attempt as usize) % servers;
+            // Users write the address with and without its `/v1`.
+            let version = if self.broker.urls()[server].ends_with("/v1") { "" } else { "/v1" };
+            let sent = self.broker.send(server, &format!("{version}/{path}"), body.map(Value::to_string));
+            let (error, retry, asked) = match sent {
+                Ok(response) if response.status / 100 == 2 => return Ok((server, response)),
+                Ok(response) => {
+                    let (status, asked) = (response.status, response.retry_after);
+                    (self.refusal(server, response), matches!(status, 408 | 429 | 500..), asked)
+                }
+                Err(error) => {
+                    (error.clone().into(), matches!(error, cordon_airgap::Error::Connection { .. }), None)
+                }
+            };
+            attempt += 1;
+            let pause = asked.unwrap_or(FIRST_PAUSE * (1 << (attempt - 1)));
+            if !retry || attempt >= ATTEMPTS.max(servers as u32) || pause > LONGEST_PAUSE {
+                return Err(error);
+            }
+            if attempt as usize >= servers {
+                std::thread::sleep(pause);
+            }
+        }
+    }
+
+    fn complete(&self, request: &Request, progress: &dyn Progress) -> Result<Completion> {
+        let (path, body) = request_body(&self.identity.name, request);
+        let (server, response) = self.send(path, Some(&body))?;
+        let (mut completion, mut finished) = (Completion::default(), false);
+        for line in response {
+            let line = line?;
+            let Some(data) = line.strip_prefix("data:").map(str::trim).filter(|&data| data != "[DONE]")
+            else {
+                continue;
+            };
+            let event: Value = serde_json::from_str(data).map_err(|_| self.not_openai(server))?;
+            if !event["error"].is_null() {
+                return Err(self.failure(server, &error_text(&event)));
+            }
+            finished |= absorb(&mut completion, &event);
+            progress.advance(1);
+        }
+        if finished {
+            Ok(completion)
+        } else {
+            Err(self.failure(server, "the reply broke off before its end"))
+        }
+    }
+
+    fn refusal(&self, server: usize, response: Response) -> Error {
+        let status = response.status;
+        let said = response
+            .text()
+            .ok()
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .map(|body| error_text(&body));
+        let cause = match status {
+            300..=399 => "it redirects, and redirects are not followed".to_owned(),
+            401 | 403 => "it refused the key".to_owned(),
+            _ => said.unwrap_or_else(|| "no reason given".to_owned()),
+        };
+        self.failure(server, &format!("HTTP {status}: {cause}"))
+    }
+
+    fn not_openai(&self, server: usize) -> Error {
+        self.failure(server, "its answer is not in the OpenAI format")
+    }
+
+    fn failure(&self, server: usize, cause: &str) -> Error {
+        Error::Endpoint { url: self.broker.urls()[server].clone(), cause: cause.to_owned() }
+    }
+}
+
+impl LanguageModel for Endpoint {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn generate(&mut self, requests: &[Request], progress: &dyn Progress) -> Result<Vec<Completion>> {
+        let endpoint = &*self;
+        let mut completions = Vec::new();
+        for wave in requests.chunks(REQUESTS_PER_SERVER * self.broker.urls().len()) {
+            std::thread::scope(|scope| {
+                let started: Vec<_> =
+                    wave.iter().map(|one| scope.spawn(move || endpoint.complete(one, progress))).collect();
+                let ended = started.into_iter().map(|thread| thread.join());
+                completions.extend(
+                    ended.map(|ended| ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+                );
+            });
+        }
+        completions.into_iter().collect()
+    }
+}
+
+fn request_body(model: &str, request: &Request) -> (&'static str, Value) {
+    let mut body = json!({
+        "model": model,
+        "max_tokens": request.max_tokens,
+        "temperature": request.temperature,
+        "seed": request.seed,
+        "stream": true,
+        "stream_options": {"include_usage": true},
+    });
+    if !request.stop.is_empty() {
+        body["stop"] = json!(request.stop);
+    }
+    if let Some(Constraint::JsonSchema(schema)) = &request.constraint {
+        body["response_format"] =
+            json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+    }
+    if !request.tools.is_empty() {
+        body["tools"] =
+            request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+    }
+    let (path, key, prompt) = match &request.prompt {
+        Prompt::Raw(text) => ("completions", "prompt", json!(text)),
+        Prompt::Chat(messages) => ("chat/completions", "messages", json!(messages)),
+    };
+    body[key] = prompt;
+    (path, body)
+}
+
+/// Adds one streamed event, and says whether it ended the reply.
+fn absorb(completion: &mut Completion, event: &Value) -> bool {
+    let choice = &event["choices"][0];
+    completion.text += choice["delta"]["content"].as_str().or(choice["text"].as_str()).unwrap_or_default();
+    for part in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
+        let calls = &mut completion.tool_calls;
+        let index = part["index"].as_u64().map_or(calls.len(), |index| index as usize).min(calls.len());
+        if index == calls.len() && index < MAX_TOOL_CALLS {
+            calls.push(ToolCall::default());
+        }
+        if let Some(call) = calls.get_mut(index) {
+            call.name += part["function"]["name"].as_str().unwrap_or_default();
+            call.arguments += part["function"]["arguments"].as_str().unwrap_or_default();
+        }
+    }
+    let count = |key: &str, known: usize| event["usage"][key].as_u64().map_or(known, |count| count as usize);
+    completion.prompt_tokens = count("prompt_tokens", completion.prompt_tokens);
+    completion.generated_tokens = count("completion_tokens", completion.generated_tokens);
+    let reason = choice["finish_reason"].as_str();
+    if let Some(reason) = reason {
+        completion.finish = if reason == "length" { Finish::Length } else { Finish::Stop };
+    }
+    reason.is_some()
+}
+
+/// Servers put their message in one of three places.
+fn error_text(body: &Value) -> String {
+    let text =
+        [&body["error"]["message"], &body["error"], &body["message"]].into_iter().find_map(Value::as_str);
+    text.unwrap_or("no reason given").chars().take(300).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_call_is_put_together_from_its_pieces() {
+        let piece = |function: Value| json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": function}]}}]});
+        let mut completion = Completion::default();
+        assert!(!absorb(&mut completion, &piece(json!({"name": "read", "arguments": "{\"path\":"}))));
+        assert!(!absorb(&mut completion, &piece(json!({"arguments": "\"a.st\"}"}))));
+        assert!(absorb(&mut completion, &json!({"choices": [{"delta": {}, "finish_reason": "tool_calls"}]})));
+        assert!(!absorb(
+            &mut completion,
+            &json!({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 4}})
+        ));
+        let call = ToolCall { name: "read".into(), arguments: r#"{"path":"a.st"}"#.into() };
+        let wanted = Completion {
+            tool_calls: vec![call],
+            finish: Finish::Stop,
+            prompt_tokens: 9,
+            generated_tokens: 4,
+            text: String::new(),
+        };
+        assert_eq!(completion, wanted);
+    }
+}

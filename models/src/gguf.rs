@@ -1,0 +1,120 @@
+//! A mapped GGUF file, with checked access to its settings and tensors.
+
+use std::fs::File;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use candle_core::quantized::gguf_file::{Content, Value};
+use memmap2::Mmap;
+
+use crate::error::{At, Error, Result};
+use crate::ops::Weights;
+
+pub struct Gguf {
+    pub path: PathBuf,
+    map: Arc<Mmap>,
+    content: Content,
+}
+
+/// Maps a whole file for reading.
+#[allow(unsafe_code)]
+pub fn map(path: &Path) -> Result<Mmap> {
+    let file = File::open(path).at(path)?;
+    // SAFETY: model files are written once and replaced only by renaming, so the mapped bytes do not change.
+    unsafe { Mmap::map(&file) }.at(path)
+}
+
+impl Gguf {
+    pub fn open(path: &Path) -> Result<Self> {
+        let map = map(path)?;
+        if !map.starts_with(b"GGUF") {
+            return Err(Error::corrupt(path, "it does not start with the GGUF mark"));
+        }
+        let content = Content::read(&mut Cursor::new(&map[..])).map_err(|cause| match cause.to_string() {
+            cause if cause.contains("unknown dtype") => Error::unsupported(path, "its quantization type"),
+            cause => Error::corrupt(path, format!("its header cannot be read ({cause})")),
+        })?;
+        let gguf = Self { path: path.to_owned(), map: Arc::new(map), content };
+        if gguf.number("split.count").is_some_and(|count| count > 1) {
+            return Err(Error::unsupported(
+                path,
+                "a GGUF in several parts (join them with `llama-gguf-split --merge`)",
+            ));
+        }
+        Ok(gguf)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.map.len() as u64
+    }
+
+    pub fn corrupt(&self, cause: impl ToString) -> Error {
+        Error::corrupt(&self.path, cause)
+    }
+
+    pub fn missing(&self, what: &str) -> Error {
+        self.corrupt(format!("`{what}` is missing or out of range"))
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.content.metadata.get(key)?.to_string().ok().map(String::as_str)
+    }
+
+    pub fn number(&self, key: &str) -> Option<usize> {
+        match self.content.metadata.get(key)? {
+            Value::I32(signed) => usize::try_from(*signed).ok(),
+            other => other.to_u64().ok()?.try_into().ok(),
+        }
+    }
+
+    pub fn float(&self, key: &str) -> Option<f32> {
+        self.content.metadata.get(key)?.to_f32().ok()
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.content.metadata.get(key)?.to_bool().ok()
+    }
+
+    pub fn list<'a, T>(
+        &'a self,
+        key: &str,
+        item: impl Fn(&'a Value) -> candle_core::Result<T>,
+    ) -> Result<Vec<T>> {
+        let values = self.content.metadata.get(key).and_then(|value| value.to_vec().ok());
+        values
+            .and_then(|values| values.iter().map(|value| item(value).ok()).collect())
+            .ok_or_else(|| self.missing(key))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.content.tensor_infos.contains_key(name)
+    }
+
+    /// A tensor that must have this shape, the last dimension being its columns.
+    pub fn weights(&self, name: &str, shape: &[usize]) -> Result<Weights> {
+        let info = self.content.tensor_infos.get(name).ok_or_else(|| self.missing(name))?;
+        let (dtype, columns) = (info.ggml_dtype, shape[shape.len() - 1]);
+        if info.shape.dims() != shape || columns % dtype.block_size() != 0 {
+            return Err(
+                self.corrupt(format!("`{name}` has the shape {:?}, not {shape:?}", info.shape.dims()))
+            );
+        }
+        let start = self.content.tensor_data_offset.saturating_add(info.offset) as usize;
+        let row_bytes = columns / dtype.block_size() * dtype.type_size();
+        let length =
+            shape[..shape.len() - 1].iter().fold(row_bytes, |bytes, &rows| bytes.saturating_mul(rows));
+        let end = start.saturating_add(length);
+        if end > self.map.len() {
+            return Err(self.corrupt(format!("it is cut short, in `{name}`")));
+        }
+        if start % 4 != 0 {
+            return Err(self.corrupt(format!("`{name}` is not aligned")));
+        }
+        Ok(Weights::mapped(self.map.clone(), start..end, dtype, columns))
+    }
+
+    pub fn vector(&self, name: &str, length: usize) -> Result<Option<Vec<f32>>> {
+        self.has(name).then(|| Ok(self.weights(name, &[length])?.to_floats()?)).transpose()
+    }
+}

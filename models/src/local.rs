@@ -1,0 +1,238 @@
+//! A GGUF language model, run in this process.
+
+use std::path::Path;
+
+use crate::decoder::{Config, Decoder, Sequence, Step};
+use crate::draft::draft;
+use crate::error::{Error, Result};
+use crate::gguf::Gguf;
+use crate::language_model::{Completion, Finish, Identity, LanguageModel, Prompt, Request};
+use crate::ops::Backend;
+use crate::sampling::Sampler;
+use crate::tokenizer::Tokenizer;
+use crate::{Progress, chat};
+
+/// Prompt tokens read in one pass; a multiple of the kernels' six-token tile.
+const PROMPT_BATCH: usize = 192;
+
+/// Tokens checked in one pass while writing, over all replies. Past this, a wrong guess costs real time.
+const DRAFT_BATCH: usize = 12;
+
+/// Room for the cache and working memory that must be free beyond the weights, in tokens of cache.
+const WORKING_TOKENS: u64 = 2048;
+
+pub struct LocalModel {
+    identity: Identity,
+    decoder: Decoder,
+    tokenizer: Tokenizer,
+    template: Option<String>,
+    /// The last prompt read, for the next to share.
+    last_prompt: Sequence,
+    /// Whether tokens are guessed from the prompt. It changes the speed, and on the CPU never the text.
+    pub drafting: bool,
+}
+
+impl LocalModel {
+    pub fn load(path: &Path, name: String, sha256: Option<String>, backend: Backend) -> Result<Self> {
+        let gguf = Gguf::open(path)?;
+        let config = Config::read(&gguf)?;
+        if backend.device.is_cpu() {
+            let cache =
+                config.cache_bytes_per_token().saturating_mul(WORKING_TOKENS.min(config.context as u64));
+            require_memory(path, gguf.size().saturating_add(cache))?;
+        }
+        let identity = Identity { name, sha256, ran_on: backend.name() };
+        let (tokenizer, decoder) =
+            rayon::join(|| Tokenizer::read(&gguf), || Decoder::load(&gguf, config, backend));
+        let template = gguf.text("tokenizer.chat_template").map(str::to_owned);
+        let last_prompt = Sequence::default();
+        Ok(Self { identity, decoder: decoder?, tokenizer: tokenizer?, template, last_prompt, drafting: true })
+    }
+
+    pub fn context(&self) -> usize {
+        self.decoder.config.context
+    }
+
+    pub fn cache_bytes_per_token(&self) -> u64 {
+        self.decoder.config.cache_bytes_per_token()
+    }
+
+    pub fn encode(&self, prompt: &Prompt) -> Result<Vec<u32>> {
+        match prompt {
+            Prompt::Raw(text) => self.tokenizer.encode(text),
+            Prompt::Chat(messages) => chat::encode(self.template.as_deref(), &self.tokenizer, messages),
+        }
+    }
+
+    /// The logits after each of the tokens.
+    pub fn logits(&self, tokens: &[u32]) -> Result<Vec<Vec<f32>>> {
+        self.require_context(tokens.len(), 0)?;
+        on_pool(|| self.read(&mut Sequence::default(), tokens, tokens.len()))
+    }
+
+    /// Returns the logits of the last `outputs` tokens.
+    pub(crate) fn read(
+        &self,
+        sequence: &mut Sequence,
+        tokens: &[u32],
+        outputs: usize,
+    ) -> Result<Vec<Vec<f32>>> {
+        let (mut logits, mut left) = (Vec::new(), tokens.len());
+        for tokens in tokens.chunks(PROMPT_BATCH) {
+            left -= tokens.len();
+            let outputs = outputs.saturating_sub(left).min(tokens.len());
+            logits.extend(self.decoder.forward(&mut [Step { sequence, tokens, outputs }])?);
+        }
+        Ok(logits)
+    }
+
+    pub(crate) fn require_context(&self, prompt: usize, reply: usize) -> Result<()> {
+        let context = self.context();
+        if prompt.saturating_add(reply) > context {
+            Err(Error::PromptTooLong { prompt, reply, context })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Reads all of the prompt but its last token, starting from what it shares with the prompt before.
+    fn begin<'a>(&mut self, request: &'a Request) -> Result<Reply<'a>> {
+        let tokens = self.encode(&request.prompt)?;
+        let (_, known) = tokens.split_last().ok_or(Error::EmptyPrompt)?;
+        self.require_context(tokens.len(), request.max_tokens)?;
+        let mut sequence = std::mem::take(&mut self.last_prompt);
+        let shared = sequence.tokens().iter().zip(known).take_while(|(old, new)| old == new).count();
+        sequence.cut_back(shared);
+        self.read(&mut sequence, &known[shared..], 0)?;
+        self.last_prompt = sequence.clone();
+
+        let grammar =
+            request.constraint.as_ref().map(|constraint| self.tokenizer.matcher(constraint)).transpose()?;
+        let sampler = Sampler::new(request.temperature, request.seed, grammar);
+        let finish = (request.max_tokens == 0).then_some(Finish::Length);
+        Ok(Reply {
+            request,
+            prompt_tokens: tokens.len(),
+            tokens,
+            sequence,
+            sampler,
+            bytes: Vec::new(),
+            finish,
+        })
+    }
+
+    /// One pass over the weights, which gives each open reply one token and any guesses that prove right.
+    fn advance(&self, open: &mut [&mut Reply], progress: &dyn Progress) -> Result<()> {
+        let room = if self.drafting { (DRAFT_BATCH / open.len()).saturating_sub(1) } else { 0 };
+        let inputs: Vec<Vec<u32>> = open.iter().map(|reply| reply.next_input(room)).collect();
+        let steps = open.iter_mut().zip(&inputs);
+        let steps = steps.map(|(reply, tokens)| Step {
+            sequence: &mut reply.sequence,
+            tokens,
+            outputs: tokens.len(),
+        });
+        let mut logits = self.decoder.forward(&mut steps.collect::<Vec<_>>())?.into_iter();
+        for (reply, input) in open.iter_mut().zip(&inputs) {
+            let own: Vec<Vec<f32>> = logits.by_ref().take(input.len()).collect();
+            for (index, mut logits) in own.into_iter().enumerate() {
+                let token = reply.sampler.next(&mut logits)?;
+                reply.push(token, &self.tokenizer);
+                progress.advance(1);
+                if reply.finish.is_some() || input.get(index + 1) != Some(&token) {
+                    break;
+                }
+            }
+            reply.sequence.cut_back(reply.tokens.len() - 1);
+        }
+        Ok(())
+    }
+}
+
+impl LanguageModel for LocalModel {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn generate(&mut self, requests: &[Request], progress: &dyn Progress) -> Result<Vec<Completion>> {
+        on_pool(|| {
+            let mut replies =
+                requests.iter().map(|request| self.begin(request)).collect::<Result<Vec<_>>>()?;
+            loop {
+                let mut open: Vec<&mut Reply> =
+                    replies.iter_mut().filter(|reply| reply.finish.is_none()).collect();
+                if open.is_empty() {
+                    return Ok(replies.iter().map(Reply::completion).collect());
+                }
+                self.advance(&mut open, progress)?;
+            }
+        })
+    }
+}
+
+/// A reply being written. The sequence has read all of `tokens` but the last.
+struct Reply<'a> {
+    request: &'a Request,
+    prompt_tokens: usize,
+    tokens: Vec<u32>,
+    sequence: Sequence,
+    sampler: Sampler,
+    bytes: Vec<u8>,
+    finish: Option<Finish>,
+}
+
+impl Reply<'_> {
+    fn generated(&self) -> usize {
+        self.tokens.len() - self.prompt_tokens
+    }
+
+    /// The unread token, and up to `room` guesses at what follows.
+    fn next_input(&self, room: usize) -> Vec<u32> {
+        let guesses = draft(&self.tokens, room.min(self.request.max_tokens - self.generated() - 1));
+        [&self.tokens[self.tokens.len() - 1..], guesses].concat()
+    }
+
+    fn push(&mut self, token: u32, tokenizer: &Tokenizer) {
+        self.tokens.push(token);
+        self.bytes.extend(tokenizer.bytes(token));
+        let stop = self
+            .request
+            .stop
+            .iter()
+            .filter_map(|stop| memchr::memmem::find(&self.bytes, stop.as_bytes()))
+            .min();
+        if stop.is_some() || tokenizer.is_end(token) {
+            self.bytes.truncate(stop.unwrap_or(usize::MAX));
+            self.finish = Some(Finish::Stop);
+        } else if self.generated() == self.request.max_tokens {
+            self.finish = Some(Finish::Length);
+        }
+    }
+
+    fn completion(&self) -> Completion {
+        Completion {
+            text: String::from_utf8_lossy(&self.bytes).into_owned(),
+            tool_calls: Vec::new(),
+            finish: self.finish.unwrap_or_default(),
+            prompt_tokens: self.prompt_tokens,
+            generated_tokens: self.generated(),
+        }
+    }
+}
+
+/// Runs on one of the pool's own threads, from which handing work to the others is quickest.
+pub(crate) fn on_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    rayon::scope(|_| work())
+}
+
+fn require_memory(path: &Path, needed: u64) -> Result<()> {
+    let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
+    system.refresh_memory();
+    let in_container =
+        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    let available = system.available_memory().min(in_container);
+    // Zero means that the system would not say.
+    if available > 0 && needed > available {
+        return Err(Error::OutOfMemory { path: path.to_owned(), needed, available });
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! The operations that models are built from, on candle tensors of one row a token. Each has two forms: our kernels
+//! as a custom op, and candle's own for GPUs and for processors that we have no kernels for.
+
+mod attention;
+mod linear;
+mod weights;
+
+use std::cell::Cell;
+
+use candle_core::{CpuStorage, CustomOp1, Device, Layout, Shape, Tensor};
+use serde::Deserialize;
+
+pub use attention::{Attention, LayerCache, Rotation, Segment};
+pub use linear::Linear;
+pub use weights::Weights;
+
+use crate::error::Error;
+pub use crate::kernels::attention::{Heads, Reach};
+pub use crate::kernels::rows::{Activation, NormWeights};
+use crate::kernels::{Isa, WIDTH_UNIT, rows};
+
+type Result<T> = candle_core::Result<T>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceChoice {
+    /// A GPU if this build has one's back end and the GPU opens, else the CPU.
+    #[default]
+    Auto,
+    Cpu,
+    Cuda,
+    Metal,
+}
+
+/// Where a model runs, and on whose kernels.
+#[derive(Debug, Clone)]
+pub struct Backend {
+    pub(crate) device: Device,
+    isa: Option<Isa>,
+}
+
+impl Backend {
+    pub fn cpu() -> Self {
+        Self { device: Device::Cpu, isa: Isa::available().first().copied() }
+    }
+
+    /// Every way to run on this processor, best first; the last is candle's kernels alone.
+    pub fn every_cpu() -> Vec<Self> {
+        let choices = Isa::available().into_iter().map(Some).chain([None]);
+        choices.map(|isa| Self { device: Device::Cpu, isa }).collect()
+    }
+
+    pub fn open(choice: DeviceChoice) -> crate::Result<Self> {
+        let gpu = |device: &'static str, built: bool, open: fn(usize) -> Result<Device>| {
+            let unbuilt = || format!("this binary was built without `--features {device}`");
+            let opened = if built { open(0).map_err(|cause| cause.to_string()) } else { Err(unbuilt()) };
+            opened.map(|device| Self { device, isa: None }).map_err(|cause| Error::Device { device, cause })
+        };
+        match choice {
+            DeviceChoice::Cpu => Ok(Self::cpu()),
+            DeviceChoice::Cuda => gpu("cuda", cfg!(feature = "cuda"), Device::new_cuda),
+            DeviceChoice::Metal => gpu("metal", cfg!(feature = "metal"), Device::new_metal),
+            DeviceChoice::Auto => Self::open(DeviceChoice::Cuda)
+                .or_else(|_| Self::open(DeviceChoice::Metal))
+                .or_else(|_| Ok(Self::cpu())),
+        }
+    }
+
+    /// Such as `cpu (avx2)` or `cuda`.
+    pub fn name(&self) -> String {
+        match self.device {
+            Device::Cpu => format!("cpu ({})", self.isa.map_or("candle", Isa::name)),
+            Device::Cuda(_) => "cuda".to_owned(),
+            Device::Metal(_) => "metal".to_owned(),
+        }
+    }
+
+    fn isa_for(&self, width: usize) -> Option<Isa> {
+        self.isa.filter(|_| width.is_multiple_of(WIDTH_UNIT))
+    }
+
+    /// With `gated`, the activated first half of each row times its second half.
+    pub(crate) fn activate(&self, activation: Activation, gated: bool, input: &Tensor) -> Result<Tensor> {
+        let width = input.dim(1)? / if gated { 2 } else { 1 };
+        if let Some(isa) = self.isa_for(width) {
+            return on_cpu("activate", input, width, |input| {
+                rows::activate(isa, activation, gated, width, input)
+            });
+        }
+        let gate = input.narrow(1, 0, width)?;
+        let activated = match activation {
+            Activation::Silu => gate.silu()?,
+            Activation::Gelu => gate.gelu()?,
+        };
+        if gated { activated * input.narrow(1, width, width)? } else { Ok(activated) }
+    }
+}
+
+/// RMS norm, or with a bias, layer norm.
+pub struct Norm {
+    isa: Option<Isa>,
+    weights: NormWeights,
+    gain: Tensor,
+    bias: Option<Tensor>,
+}
+
+impl Norm {
+    pub fn new(backend: &Backend, weights: NormWeights) -> Result<Self> {
+        let tensor = |values: &Vec<f32>| Tensor::new(values.as_slice(), &backend.device);
+        let (gain, bias) = (tensor(&weights.gain)?, weights.bias.as_ref().map(tensor).transpose()?);
+        Ok(Self { isa: backend.isa_for(weights.gain.len()), weights, gain, bias })
+    }
+
+    pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        match self.isa {
+            Some(isa) => {
+                on_cpu("norm", input, input.dim(1)?, |input| rows::normalise(isa, &self.weights, input))
+            }
+            None => self.with_candle(input),
+        }
+    }
+
+    fn with_candle(&self, input: &Tensor) -> Result<Tensor> {
+        match &self.bias {
+            Some(bias) => candle_nn::ops::layer_norm(input, &self.gain, bias, self.weights.epsilon),
+            None => candle_nn::ops::rms_norm(input, &self.gain, self.weights.epsilon),
+        }
+    }
+}
+
+/// Runs a kernel as a candle custom op that gives `width` columns for each row.
+fn on_cpu(
+    name: &'static str,
+    input: &Tensor,
+    width: usize,
+    kernel: impl FnOnce(&[f32]) -> Vec<f32>,
+) -> Result<Tensor> {
+    struct Op<K> {
+        name: &'static str,
+        width: usize,
+        kernel: Cell<Option<K>>,
+    }
+
+    impl<K: FnOnce(&[f32]) -> Vec<f32>> CustomOp1 for Op<K> {
+        fn name(&self) -> &'static str {
+            self.name
+        }
+
+        fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+            let Some(kernel) = self.kernel.take() else { candle_core::bail!("{} ran twice", self.name) };
+            let input = &storage.as_slice::<f32>()?[layout.start_offset()..][..layout.shape().elem_count()];
+            Ok((CpuStorage::F32(kernel(input)), (layout.dims()[0], self.width).into()))
+        }
+    }
+
+    input.contiguous()?.apply_op1_no_bwd(&Op { name, width, kernel: Cell::new(Some(kernel)) })
+}
