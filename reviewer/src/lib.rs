@@ -1,1 +1,8 @@
-//! Model-led work on findings.
+//! Model-led work on findings. A model proposes; the rules decide.
+
+mod patch;
+mod prompt;
+mod verify;
+mod window;
+
+pub use patch::{Patcher, Task};

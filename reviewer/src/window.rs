@@ -1,0 +1,106 @@
+//! The few lines that a model is asked to rewrite, and turning its answer into an edit of the file.
+
+use std::ops::Range;
+
+use cordon_findings::{Edit, Source, Span};
+
+/// A longer stretch is no local patch.
+const MAX_LINES: u32 = 24;
+const MAX_BYTES: usize = 1500;
+
+const CODE_STARTS: &str = "<![CDATA[";
+const CODE_ENDS: &str = "]]>";
+
+#[derive(Debug, Clone, Copy)]
+pub struct Window<'a> {
+    pub source: &'a Source,
+    pub span: Span,
+}
+
+impl<'a> Window<'a> {
+    /// The whole lines of a span, less any XML around the code. `None` if they are too long or not code as typed.
+    pub fn around(source: &'a Source, span: Span) -> Option<Self> {
+        let (text, Range { start, end }) = (source.text(), source.clamp(span));
+        let (first, last) = (source.line_of(start as u32), source.line_of(end as u32));
+        let mut range = source.line_span(first).start as usize..source.line_span(last).end as usize;
+        if text.trim_start().starts_with('<') {
+            let opened = text[..start].rfind(CODE_STARTS)? + CODE_STARTS.len();
+            let closed = opened + text[opened..].find(CODE_ENDS)?;
+            range = range.start.max(opened)..range.end.min(closed);
+        }
+        let fits =
+            range.start <= start && end <= range.end && last - first < MAX_LINES && range.len() <= MAX_BYTES;
+        fits.then(|| Self { source, span: source.span(range) })
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.source.slice(self.span)
+    }
+
+    fn indent(&self) -> &'a str {
+        &self.text()[..self.text().len() - self.text().trim_start().len()]
+    }
+
+    /// The code without its indentation, with `\n` line ends.
+    pub fn code(&self) -> String {
+        let lines = self.text().lines().map(|line| line.strip_prefix(self.indent()).unwrap_or(line));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The edit that puts `code` in the window's place, indented and with line ends as the file has them.
+    pub fn replace(&self, code: &str) -> Edit {
+        let line_end = if self.source.text().contains("\r\n") { "\r\n" } else { "\n" };
+        let lines = code.lines().filter(|line| !line.trim().is_empty());
+        let new: Vec<String> = lines.map(|line| format!("{}{}", self.indent(), line.trim_end())).collect();
+        let old: Vec<&str> = self.text().split_inclusive('\n').collect();
+        // Lines that are kept stay out of the edit, which keeps at least one line on each side.
+        let same = |pair: &(&&str, &String)| pair.0.trim_end() == pair.1;
+        let spare = old.len().min(new.len()).saturating_sub(1);
+        let front = old.iter().zip(&new).take(spare).take_while(same).count();
+        let back = old.iter().rev().zip(new.iter().rev()).take(spare - front).take_while(same).count();
+        let start = self.span.start as usize + old[..front].concat().len();
+        let length = old[front..old.len() - back].concat().trim_end_matches(['\r', '\n']).len();
+        Edit {
+            span: self.source.span(start..start + length),
+            replacement: new[front..new.len() - back].join(line_end),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cordon_findings::Sources;
+
+    use super::*;
+
+    fn patched(text: &str, marked: &str, code: &str) -> Option<(String, String)> {
+        let sources = Sources::from_iter([("file", text)]);
+        let source = sources.iter().next().unwrap();
+        let at = text.find(marked).unwrap();
+        let window = Window::around(source, source.span(at..at + marked.len()))?;
+        let (edit, mut text) = (window.replace(code), text.to_owned());
+        text.replace_range(edit.span.range(), &edit.replacement);
+        Some((window.code(), text))
+    }
+
+    #[test]
+    fn an_edit_keeps_the_indentation_and_line_ends() {
+        let (shown, text) =
+            patched("a;\r\n\tx := y / z;\r\nb;\r\n", "z", "IF z > 0 THEN\n x := y / z;\nEND_IF;\n").unwrap();
+        assert_eq!(shown, "x := y / z;");
+        assert_eq!(text, "a;\r\n\tIF z > 0 THEN\r\n\t x := y / z;\r\n\tEND_IF;\r\nb;\r\n");
+        assert_eq!(patched("  a\n  b\n  c\n", "a\n  b\n  c", "a\nB\nc").unwrap().1, "  a\n  B\n  c\n");
+    }
+
+    #[test]
+    fn in_xml_only_the_code_is_offered() {
+        let xml = "<POU Name=\"p\"><ST><![CDATA[x := y / z;]]></ST><Coil/></POU>";
+        let (shown, text) = patched(xml, "z", "x := 0;").unwrap();
+        assert_eq!(
+            (shown.as_str(), text.as_str()),
+            ("x := y / z;", "<POU Name=\"p\"><ST><![CDATA[x := 0;]]></ST><Coil/></POU>")
+        );
+        assert_eq!(patched(xml, "Name", ""), None);
+        assert_eq!(patched(xml, "Coil", ""), None);
+    }
+}
