@@ -14,6 +14,17 @@ pub enum Status {
     Skipped,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Read => "read",
+            Status::Partial => "partial",
+            Status::Unread => "unread",
+            Status::Skipped => "skipped",
+        }
+    }
+}
+
 /// PLC routines, POUs, methods, actions, accessors and transitions. `read` means parsed whole and checked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bodies {

@@ -1,0 +1,62 @@
+//! Resolve and check: runs every analysis on the sources.
+
+use cordon_findings::{Coverage, Crash, Outcome, Sources, guard};
+
+use crate::config::Preferences;
+
+pub struct Checks {
+    plc: cordon_plc::Options,
+    rtl: cordon_hardware::Options,
+}
+
+impl Checks {
+    pub fn new(preferences: &Preferences, trust_tree: bool) -> Self {
+        let Preferences { selection, properties, tops, include_dirs, defines, .. } = preferences.clone();
+        Self {
+            plc: cordon_plc::Options { selection: selection.clone(), trust_tree, properties },
+            rtl: cordon_hardware::Options { selection, trust_tree, tops, include_dirs, defines },
+        }
+    }
+
+    pub fn run(&self, sources: &Sources) -> Outcome {
+        let plc = || {
+            let mut reading = cordon_vendor_parsers::read(sources);
+            reading.outcome.merge(cordon_plc::check(&reading.projects, sources, &self.plc));
+            reading.outcome
+        };
+        let rtl = || cordon_hardware::audit(sources, &self.rtl);
+        let (plc, rtl) = rayon::join(|| guard(plc), || guard(rtl));
+        let mut outcome = plc.unwrap_or_else(|crash| lost(sources, &crash));
+        outcome.merge(rtl.unwrap_or_else(|crash| lost(sources, &crash)));
+        outcome
+    }
+}
+
+/// Each analysis guards its own files and rules. If one fails as a whole, any file may have been its own.
+fn lost(sources: &Sources, crash: &Crash) -> Outcome {
+    let mut outcome = Outcome::default();
+    for source in sources.iter() {
+        let format = crate::input::promised_format(source.path()).unwrap_or("unknown");
+        outcome.cover(source.id(), Coverage::unread(format, None, crash.to_string()));
+    }
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use cordon_findings::Status;
+
+    use super::*;
+
+    #[test]
+    fn an_analysis_that_panics_leaves_no_file_read() {
+        let sources = Sources::from_iter([("a.v", "module a; endmodule"), ("b.xml", "<project/>")]);
+        let crash = guard(|| panic!("out of range")).unwrap_err();
+        let outcome = lost(&sources, &crash);
+        assert_eq!(outcome.coverage.len(), 2);
+        for coverage in outcome.coverage.values() {
+            assert_eq!(coverage.status(), Status::Unread);
+            assert_eq!(coverage.gaps[0].message, "internal error: out of range");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Turns findings, which hold spans, into the report's entries, which hold lines, excerpts and lasting ids.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use cordon_findings::{Edit, Finding, Source, SourceId, Sources, Span};
+use sha2::{Digest, Sha256};
+
+use crate::report::{EditEntry, Excerpt, FindingEntry, FixEntry, Origin, Place, RelatedEntry, State};
+
+/// The most lines of a span that an excerpt shows.
+const EXCERPT_LINES: u32 = 4;
+
+/// The most bytes that an excerpt shows on either side of its span, and half the most of the span itself.
+const EXCERPT_MARGIN: usize = 200;
+
+/// Worst first, then by place. Equal findings become one.
+pub fn sort(findings: &mut Vec<Finding>, sources: &Sources) {
+    let key = |found: &Finding| {
+        (Reverse(found.severity), sources[found.span.source].path(), found.span, found.rule.id)
+    };
+    findings.sort_by(|a, b| {
+        key(a).cmp(&key(b)).then_with(|| (&a.message, &a.symbol).cmp(&(&b.message, &b.symbol)))
+    });
+    findings.dedup();
+}
+
+/// The sources with every secret overwritten by as many bytes of `*`, so that all spans still hold.
+pub fn mask_secrets(sources: &Sources, findings: &[Finding]) -> Sources {
+    let mut masked: BTreeMap<SourceId, String> = BTreeMap::new();
+    for &secret in findings.iter().flat_map(|finding| &finding.secrets) {
+        let source = &sources[secret.source];
+        let star = |byte| if matches!(byte, b'\r' | b'\n') { char::from(byte) } else { '*' };
+        let stars: String = source.slice(secret).bytes().map(star).collect();
+        masked
+            .entry(secret.source)
+            .or_insert_with(|| source.text().to_owned())
+            .replace_range(source.clamp(secret), &stars);
+    }
+    masked.into_iter().fold(sources.clone(), |sources, (id, text)| sources.with_text(id, text))
+}
+
+pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
+    let mut seen: HashMap<[u8; 32], u32> = HashMap::new();
+    let entry = |finding: &Finding| {
+        let identity = identity(finding, &sources[finding.span.source]);
+        let occurrence = seen.entry(identity).and_modify(|count| *count += 1).or_default();
+        let related = finding.related.iter();
+        FindingEntry {
+            id: hex::encode(
+                &Sha256::new_with_prefix(identity).chain_update(occurrence.to_le_bytes()).finalize()[..8],
+            ),
+            rule: finding.rule.id,
+            severity: finding.severity,
+            confidence: (f64::from(finding.confidence) * 100.0).round() / 100.0,
+            origin: Origin::Rule,
+            state: State::New,
+            message: finding.message.clone(),
+            cwe: finding.rule.cwe,
+            location: Place { symbol: finding.symbol.clone(), ..place(finding.span, sources) },
+            label: finding.label.clone(),
+            related: related
+                .map(|other| RelatedEntry { place: place(other.span, sources), label: other.label.clone() })
+                .collect(),
+            evidence: finding.evidence.clone(),
+            help: finding.help.clone(),
+            citations: Vec::new(),
+            fix: finding.fix.as_ref().map(|fix| fix_entry(Origin::Rule, fix.safe, &fix.edits, sources)),
+        }
+    };
+    findings.iter().map(entry).collect()
+}
+
+/// Holds no line, folder or white space, so that it lasts when code is moved or laid out anew.
+fn identity(finding: &Finding, source: &Source) -> [u8; 32] {
+    let code: String = source.slice(finding.span).split_whitespace().collect();
+    let parts = [finding.rule.id, source.file_name(), finding.symbol.as_deref().unwrap_or_default(), &code];
+    Sha256::digest(parts.join("\0")).into()
+}
+
+pub fn fix_entry(origin: Origin, safe: bool, edits: &[Edit], sources: &Sources) -> FixEntry {
+    let edit = |edit: &Edit| {
+        let whole = excerpt(&sources[edit.span.source], edit.span, u32::MAX, usize::MAX);
+        EditEntry {
+            place: Place { excerpt: whole, ..place(edit.span, sources) },
+            replacement: edit.replacement.clone(),
+        }
+    };
+    FixEntry { origin, safe, edits: edits.iter().map(edit).collect() }
+}
+
+fn place(span: Span, sources: &Sources) -> Place {
+    let source = &sources[span.source];
+    let Range { start, end } = source.clamp(span);
+    let (start, end) = (source.position(start as u32), source.position(end as u32));
+    Place {
+        path: source.path().to_owned(),
+        line: start.line,
+        end_line: end.line,
+        column: start.column,
+        end_column: end.column,
+        symbol: None,
+        excerpt: excerpt(source, span, EXCERPT_LINES, 2 * EXCERPT_MARGIN),
+    }
+}
+
+/// A span that is longer than `lines` is shown by its first line.
+fn excerpt(source: &Source, span: Span, lines: u32, bytes: usize) -> Excerpt {
+    let (text, Range { start, end }) = (source.text(), source.clamp(span));
+    let (first, last) = (source.line_of(start as u32), source.line_of(end as u32));
+    let last_line_end = source.line_span(if last - first < lines { last } else { first }).end as usize;
+    let end = text.floor_char_boundary(end.min(last_line_end).min(start.saturating_add(bytes))).max(start);
+    let from = text
+        .ceil_char_boundary(start.saturating_sub(EXCERPT_MARGIN).max(source.line_span(first).start as usize));
+    let to = text.floor_char_boundary(last_line_end.min(end + EXCERPT_MARGIN)).max(end);
+    Excerpt {
+        before: text[from..start].to_owned(),
+        code: text[start..end].to_owned(),
+        after: text[end..to].to_owned(),
+    }
+}

@@ -1,0 +1,209 @@
+//! `cordon models`
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use cordon_findings::decode;
+use cordon_models::{
+    Backend, Constraint, DeviceChoice, Installed, Kind, Message, Progress, Prompt, Quantization, Request,
+    Role, Unit, bench,
+};
+use serde_json::json;
+
+use super::Exit;
+use super::terminal::{self, Bars, Output};
+use crate::config::{Config, parse_word};
+use crate::error::{At, Error, Result};
+use crate::input::read_limited;
+use crate::models::Models;
+use crate::report::columns;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Download and quantize a preset (starter, workstation, gpu, embedder) or a hub model `owner/model`
+    Pull {
+        name: String,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Install a GGUF file or a safetensors folder, with no network
+    Import {
+        path: PathBuf,
+        /// [default: the file's or folder's own name]
+        #[arg(long)]
+        name: Option<String>,
+        /// For a folder: Q4_K_M, Q6_K or Q8_0 [default: Q4_K_M]
+        #[arg(long, value_name = "Q")]
+        quantize: Option<Quantization>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// List the installed models
+    List(Output),
+    /// Delete an installed model
+    Remove { name: String },
+    /// Answer one prompt
+    Run(Run),
+    /// Time a model on this machine
+    Bench(Bench),
+}
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// An installed model, a GGUF file or, for `run`, `endpoint`
+    #[arg(value_name = "NAME|FILE")]
+    model: String,
+    /// auto, cpu, cuda or metal [default: auto]
+    #[arg(long, env = "CORDON_DEVICE", value_parser = parse_word::<DeviceChoice>)]
+    device: Option<DeviceChoice>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    choice: Choice,
+    /// The prompt; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    prompt_file: PathBuf,
+    /// Continue the text as it stands, with no chat template
+    #[arg(long)]
+    raw: bool,
+    /// The longest reply
+    #[arg(long, value_name = "N", default_value_t = 256)]
+    max_tokens: usize,
+    /// Make the reply follow this JSON schema
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Bench {
+    #[command(flatten)]
+    choice: Choice,
+    /// Prompt lengths to time, in tokens
+    #[arg(long, value_name = "N", value_delimiter = ',', default_values_t = [128, 1024])]
+    prompt_tokens: Vec<usize>,
+    /// Tokens to decode after each prompt
+    #[arg(long, value_name = "N", default_value_t = 32)]
+    decode_tokens: usize,
+    /// Measure the perplexity of this text, in place of speed
+    #[arg(long, value_name = "FILE")]
+    perplexity: Option<PathBuf>,
+}
+
+pub fn run(command: Command, config: &Config) -> Result<Exit> {
+    let models = Models::new(config, None);
+    match command {
+        Command::Pull { name, output } => print(&models.pull(&name, &Bars)?, output)?,
+        Command::Import { path, name, quantize, output } => {
+            print(&[import(&models, &path, name, quantize)?], output)?
+        }
+        Command::List(output) => {
+            let listed = models.store.list().into_iter();
+            let sound = listed.filter_map(|model| model.inspect_err(|damage| terminal::warn(damage)).ok());
+            print(&sound.collect::<Vec<_>>(), output)?;
+        }
+        Command::Remove { name } => models.store.remove(&name)?,
+        Command::Run(run) => answer(&run, Models::new(config, run.choice.device))?,
+        Command::Bench(bench) => time(&bench, &Models::new(config, bench.choice.device))?,
+    }
+    Ok(Exit::Clean)
+}
+
+fn import(
+    models: &Models,
+    path: &Path,
+    name: Option<String>,
+    mix: Option<Quantization>,
+) -> Result<Installed> {
+    super::seal();
+    let whole = std::path::absolute(path).at(path)?;
+    if whole.is_file() && mix.is_some() {
+        return Err(Error::Usage(
+            "a GGUF file is installed as it is; `--quantize` is for a folder".to_owned(),
+        ));
+    }
+    let source = whole.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.unwrap_or_else(|| source.trim_end_matches(".gguf").replace(' ', "-"));
+    Ok(models.store.import(path, &name, &source, mix.unwrap_or_default(), &Bars)?)
+}
+
+fn print(models: &[Installed], output: Output) -> Result<()> {
+    let row = |model: &Installed| {
+        let manifest = &model.manifest;
+        let kind = if manifest.kind == Kind::Language { "language" } else { "embedder" };
+        let (size, mix) =
+            (format!("{} MiB", manifest.bytes >> 20), manifest.quantization.as_deref().unwrap_or("-"));
+        [&model.name, kind, &size, mix, &manifest.source, model.sha256().unwrap_or_default()]
+            .map(str::to_owned)
+            .to_vec()
+    };
+    output.print(&json!({"models": models}), || match models {
+        [] => "No model is installed. Use `cordon models pull starter` or `cordon models import PATH`.\n"
+            .to_owned(),
+        _ => columns(models.iter().map(row), ""),
+    })
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let bytes =
+        if path == "-" { read_limited(std::io::stdin()) } else { File::open(path).and_then(read_limited) };
+    Ok(decode(&bytes.at(path)?))
+}
+
+fn answer(run: &Run, mut models: Models) -> Result<()> {
+    let choice = Some(run.choice.model.as_str());
+    models.start_broker(choice)?;
+    super::seal();
+    let text = read_text(&run.prompt_file)?;
+    let prompt = if run.raw { Prompt::Raw(text) } else { Prompt::Chat(vec![Message::new(Role::User, text)]) };
+    let mut request = Request::new(prompt, run.max_tokens);
+    if let Some(path) = &run.schema {
+        let unreadable =
+            |cause: serde_json::Error| Error::Settings { path: path.clone(), cause: cause.to_string() };
+        request.constraint =
+            Some(Constraint::JsonSchema(serde_json::from_str(&read_text(path)?).map_err(unreadable)?));
+    }
+    let mut model = models.language_model(choice)?;
+    Bars.start("writing", run.max_tokens as u64, Unit::Items);
+    let reply = model.generate(&[request], &Bars)?.remove(0);
+    let result = json!({
+        "text": reply.text,
+        "prompt_tokens": reply.prompt_tokens,
+        "generated_tokens": reply.generated_tokens,
+        "model": model.identity(),
+    });
+    run.choice
+        .output
+        .print(&result, || reply.text.lines().map(|line| crate::report::code_line(line) + "\n").collect())
+}
+
+fn time(options: &Bench, models: &Models) -> Result<()> {
+    super::seal();
+    let Choice { model: name, output, .. } = &options.choice;
+    if let Some(installed) = models.store.get(name).ok().filter(|model| model.manifest.kind == Kind::Embedder)
+    {
+        let speed = bench::embedding(&installed.embedder(Backend::cpu())?)?;
+        return output.print(&speed, || {
+            format!("{:.0} chunks of {} tokens a second\n", speed.chunks_per_second, speed.tokens)
+        });
+    }
+    let mut model = models.local(name, true)?;
+    if let Some(path) = &options.perplexity {
+        let fit = bench::perplexity(&model, &read_text(path)?, &Bars)?;
+        return output
+            .print(&fit, || format!("perplexity {:.4} over {} tokens\n", fit.perplexity, fit.tokens.len()));
+    }
+    let speed = bench::language(&mut model, &options.prompt_tokens, options.decode_tokens, &Bars)?;
+    output.print(&speed, || {
+        let header =
+            ["prompt tokens", "prefill, tokens/s", "then decode, tokens/s"].map(str::to_owned).to_vec();
+        let rows = speed.prompts.iter().map(|row| {
+            vec![row.prompt_tokens.to_string(), format!("{:.1}", row.prefill), format!("{:.1}", row.decode)]
+        });
+        let table = columns(std::iter::once(header).chain(rows), "");
+        format!("{name} on {}\n{table}patch writing: {:.1} tokens/s\n", speed.ran_on, speed.patch)
+    })
+}

@@ -1,0 +1,101 @@
+//! `cordon rules`
+
+use cordon_findings::{Example, Rule, Selection};
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::Exit;
+use super::terminal::Output;
+use crate::audit::{Checks, file_entries};
+use crate::catalogue;
+use crate::config::Preferences;
+use crate::error::Result;
+use crate::input::Tree;
+use crate::report::{RuleEntry, columns};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List every rule
+    List(Output),
+    /// Say what a rule finds and why, with examples
+    Explain {
+        /// Such as plc/duplicate-write
+        id: String,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Run every rule on its own examples: a self-test of this binary on this machine
+    Test(Output),
+}
+
+pub fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::List(output) => list(output).map(|()| Exit::Clean),
+        Command::Explain { id, output } => explain(catalogue::find(&id)?, output).map(|()| Exit::Clean),
+        Command::Test(output) => test(output),
+    }
+}
+
+fn list(output: Output) -> Result<()> {
+    let rules: Vec<RuleEntry> = catalogue::rules().map(RuleEntry::of).collect();
+    let row = |rule: &RuleEntry| {
+        let runs = if rule.default { "default" } else { "opt-in" };
+        [rule.id, rule.severity.name(), runs, rule.title].map(str::to_owned).to_vec()
+    };
+    output.print(&json!({"rules": rules}), || columns(rules.iter().map(row), ""))
+}
+
+fn explain(rule: &Rule, output: Output) -> Result<()> {
+    let entry = RuleEntry::of(rule);
+    let mut described = json!(entry);
+    for (key, examples) in [("hits", rule.hits), ("misses", rule.misses)] {
+        described[key] =
+            examples.iter().map(|example| json!({"file": example.file, "text": example.text})).collect();
+    }
+    output.print(&described, || {
+        let runs = if rule.default { "runs by default" } else { "runs only when selected" };
+        let facts = [vec![rule.severity.name().to_owned(), runs.to_owned()], entry.references()].concat();
+        let mut text =
+            format!("{}: {}\n{}\n\n{}\n", rule.id, rule.title, facts.join(", "), rule.explanation.trim());
+        for (heading, examples) in [("Reported", rule.hits), ("Not reported", rule.misses)] {
+            if let Some(example) = examples.first() {
+                text += &format!("\n{heading} ({}):\n", example.file);
+                text.extend(example.text.trim_matches('\n').lines().map(|line| format!("    {line}\n")));
+            }
+        }
+        text
+    })
+}
+
+fn test(output: Output) -> Result<Exit> {
+    let cases = catalogue::rules().flat_map(|rule| {
+        let numbered =
+            move |examples: &'static [Example], hit| (1..).zip(examples).map(move |case| (rule, hit, case));
+        numbered(rule.hits, true).chain(numbered(rule.misses, false))
+    });
+    let cases: Vec<_> = cases.collect();
+    let failures = cases.par_iter().filter_map(|&(rule, hit, (number, example))| {
+        let kind = if hit { "hit" } else { "near miss" };
+        failure(rule, example, hit).map(|cause| format!("{}, {kind} {number}: {cause}", rule.id))
+    });
+    let failures: Vec<String> = failures.collect();
+    let (rules, examples) = (catalogue::rules().count(), cases.len());
+    output.print(&json!({"rules": rules, "examples": examples, "failures": failures}), || {
+        let listed: String = failures.iter().map(|failure| format!("{failure}\n")).collect();
+        format!("{listed}{} of {examples} examples passed, for {rules} rules\n", examples - failures.len())
+    })?;
+    Ok(Exit::of(!failures.is_empty(), true))
+}
+
+fn failure(rule: &Rule, example: &Example, hit: bool) -> Option<String> {
+    let mut tree = Tree::default();
+    tree.add_bytes(example.file.to_owned(), example.text.as_bytes());
+    let preferences = Preferences { selection: Selection::only(rule.id), ..Preferences::default() };
+    let outcome = Checks::new(&preferences, false).run(&tree.sources);
+    let gap = file_entries(&tree, &outcome).into_iter().find_map(|file| file.reason);
+    gap.or_else(|| match outcome.findings.iter().find(|finding| finding.rule == rule) {
+        None if hit => Some("nothing was found".to_owned()),
+        Some(finding) if !hit => Some(format!("it reports \"{}\"", finding.message)),
+        _ => None,
+    })
+}

@@ -1,0 +1,102 @@
+//! The audited tree's `.cordon.toml`. Unless the tree is trusted it may add checks, and may take none away.
+
+use cordon_findings::Selection;
+use serde::Serialize;
+use toml::{Table, Value};
+
+use super::{FailOn, parse_toml};
+use crate::catalogue;
+
+pub const PROJECT_FILE: &str = ".cordon.toml";
+
+/// How to review a tree: all that a project's file can change.
+#[derive(Debug, Clone, Default)]
+pub struct Preferences {
+    pub selection: Selection,
+    pub fail_on: FailOn,
+    /// Files and folders to leave out, relative to the tree.
+    pub exclude: Vec<String>,
+    /// Guideline files and folders, relative to the tree.
+    pub guidelines: Vec<String>,
+    pub properties: Vec<String>,
+    pub tops: Vec<String>,
+    pub include_dirs: Vec<String>,
+    pub defines: Vec<String>,
+}
+
+/// One thing that the project's file asked for.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ProjectRequest {
+    pub key: String,
+    /// As TOML; left out for a key that a project may not set.
+    pub value: Option<String>,
+    pub honoured: bool,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("it could hide findings, and the tree is not trusted")]
+    Untrusted,
+    #[error("a project's file cannot set it")]
+    NotForProjects,
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl Preferences {
+    /// An error means that some check that the file meant to add may be missing.
+    pub fn apply_project_file(&mut self, text: &str, trusted: bool) -> Result<Vec<ProjectRequest>, String> {
+        let (mut changed, mut requests) = (self.clone(), Vec::new());
+        for (key, value) in parse_toml::<Table>(text)? {
+            let refusal = changed.apply(&key, &value, trusted).err();
+            let shown = match &refusal {
+                Some(Refusal::Invalid(cause)) => return Err(format!("`{key}`: {cause}")),
+                Some(Refusal::NotForProjects) => None,
+                _ => Some(value.to_string()),
+            };
+            let reason = refusal.map(|refusal| refusal.to_string());
+            requests.push(ProjectRequest { key, value: shown, honoured: reason.is_none(), reason });
+        }
+        *self = changed;
+        Ok(requests)
+    }
+
+    fn apply(&mut self, key: &str, value: &Value, trusted: bool) -> Result<(), Refusal> {
+        let invalid = |error: toml::de::Error| Refusal::Invalid(error.message().to_owned());
+        let list = || match value {
+            Value::String(one) => Ok(vec![one.clone()]),
+            _ => value.clone().try_into::<Vec<String>>().map_err(invalid),
+        };
+        let rules = || {
+            let patterns = list()?;
+            catalogue::check_patterns(&patterns).map_err(|error| Refusal::Invalid(error.to_string()))?;
+            Ok(patterns)
+        };
+        match key {
+            "guidelines" => self.guidelines = list()?,
+            "properties" => self.properties = list()?,
+            "select" if trusted => self.selection.select = rules()?,
+            "select" => {
+                if self.selection.select.is_empty() {
+                    self.selection.select.push("default".to_owned());
+                }
+                self.selection.select.extend(rules()?);
+            }
+            "fail_on" => match value.clone().try_into::<FailOn>().map_err(invalid)? {
+                laxer if laxer > self.fail_on && !trusted => return Err(Refusal::Untrusted),
+                wanted => self.fail_on = wanted,
+            },
+            "ignore" | "exclude" | "tops" | "include_dirs" | "defines" if !trusted => {
+                return Err(Refusal::Untrusted);
+            }
+            "ignore" => self.selection.ignore.extend(rules()?),
+            "exclude" => self.exclude = list()?,
+            "tops" => self.tops = list()?,
+            "include_dirs" => self.include_dirs = list()?,
+            "defines" => self.defines = list()?,
+            _ => return Err(Refusal::NotForProjects),
+        }
+        Ok(())
+    }
+}

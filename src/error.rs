@@ -1,0 +1,41 @@
+//! Why a command could not run.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{}: {cause}", path.display())]
+    Settings { path: PathBuf, cause: String },
+    #[error("no rule or set of rules is named `{0}`; `cordon rules list` shows them")]
+    UnknownRule(String),
+    #[error("this user has no home folder; set CORDON_HOME to a folder for Cordon's data")]
+    NoHome,
+    #[error("{0}")]
+    Usage(String),
+    #[error("threads could not be started: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Model(#[from] cordon_models::Error),
+    #[error(transparent)]
+    Guidelines(#[from] cordon_guidelines::Error),
+    #[error(transparent)]
+    Network(#[from] cordon_airgap::Error),
+}
+
+/// Names the file that an I/O error is about.
+pub trait At<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|source| Error::Io { path: path.as_ref().to_owned(), source })
+    }
+}

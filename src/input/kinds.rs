@@ -1,0 +1,92 @@
+//! What a name alone says about a file or folder.
+
+use std::path::Path;
+
+/// Folders that a tool fills. The list is ours: the tree's own ignore files could hide code.
+const TOOL_FOLDERS: &[&str] = &[
+    ".git",
+    ".hg",
+    ".svn",
+    ".vs",
+    ".venv",
+    "__pycache__",
+    "node_modules",
+    "obj_dir",
+    "_Boot",
+    "_CompileInfo",
+    "_Libraries",
+];
+
+/// Code that no analysis takes. It is reported as unread, so that a clean report never stands for it.
+const OTHER_CODE: &[(&str, &[&str])] = &[
+    ("vhdl", &["vhd", "vhdl"]),
+    ("c", &["c", "h"]),
+    ("cpp", &["cc", "cpp", "cxx", "hh", "hpp"]),
+    ("csharp", &["cs"]),
+    ("go", &["go"]),
+    ("java", &["java"]),
+    ("javascript", &["js", "jsx", "mjs", "cjs"]),
+    ("typescript", &["ts", "tsx"]),
+    ("python", &["py"]),
+    ("rust", &["rs"]),
+    ("shell", &["sh", "bash"]),
+    ("lua", &["lua"]),
+    ("sql", &["sql"]),
+    ("ruby", &["rb"]),
+    ("php", &["php"]),
+    ("kotlin", &["kt", "kts"]),
+    ("scala", &["scala"]),
+    ("swift", &["swift"]),
+    ("julia", &["jl"]),
+    ("matlab", &["m"]),
+    ("objective-c", &["mm"]),
+    ("r", &["r"]),
+    ("sas", &["sas"]),
+    ("cobol", &["cbl", "cob"]),
+    ("solidity", &["sol"]),
+    ("zig", &["zig"]),
+    ("dart", &["dart"]),
+];
+
+const CLOSED_ARCHIVES: &[&str] = &["7z", "rar", "tar", "tgz", "gz", "bz2", "xz", "zst"];
+
+pub fn is_tool_folder(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    // In embedded projects `target` often holds sources; Cargo marks its own.
+    TOOL_FOLDERS.contains(&name) || (name == "target" && path.join("CACHEDIR.TAG").exists())
+}
+
+/// The format of a file whose suffix means code.
+pub fn promised_format(path: &str) -> Option<&'static str> {
+    let other =
+        || OTHER_CODE.iter().find(|(_, suffixes)| has_suffix(path, suffixes)).map(|&(format, _)| format);
+    cordon_vendor_parsers::format_by_suffix(path)
+        .or_else(|| cordon_hardware::format_by_suffix(path))
+        .or_else(other)
+}
+
+pub fn is_closed_archive(path: &str) -> bool {
+    has_suffix(path, CLOSED_ARCHIVES)
+}
+
+fn has_suffix(path: &str, suffixes: &[&str]) -> bool {
+    Path::new(path)
+        .extension()
+        .is_some_and(|own| suffixes.iter().any(|suffix| own.eq_ignore_ascii_case(suffix)))
+}
+
+/// A file name for standard input that has none.
+pub fn snippet_name(text: &str) -> &'static str {
+    match text.trim_start() {
+        text if text.starts_with('<') => "snippet.xml",
+        text if ["endmodule", "endpackage", "endinterface"].iter().any(|end| text.contains(end)) => {
+            "snippet.sv"
+        }
+        _ => "snippet.st",
+    }
+}
+
+/// Whether the suffix means code, and no kind of PLC code.
+pub fn is_other_than_plc(path: &str) -> bool {
+    cordon_vendor_parsers::format_by_suffix(path).is_none() && promised_format(path).is_some()
+}

@@ -1,0 +1,135 @@
+//! The report as SARIF 2.1.0.
+
+use cordon_findings::Severity;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{FileEntry, FindingEntry, FixEntry, Place, Report, RuleEntry, summary};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn log(report: &Report) -> Value {
+    let problems =
+        report.problems.iter().map(|problem| json!({"level": "error", "message": message(problem)}));
+    let run = json!({
+        "tool": {"driver": {
+            "name": report.tool.name,
+            "version": report.tool.version,
+            "rules": report.rules.iter().map(rule).collect::<Value>(),
+        }},
+        "invocations": [{
+            "executionSuccessful": report.complete,
+            "startTimeUtc": report.run.started,
+            "toolExecutionNotifications": problems.chain(report.files.iter().flat_map(gaps)).collect::<Value>(),
+        }],
+        "columnKind": "unicodeCodePoints",
+        "artifacts": report.files.iter().map(artifact).collect::<Value>(),
+        "results": report.findings.iter().map(|finding| result(finding, report)).collect::<Value>(),
+        "properties": {
+            "complete": report.complete,
+            "verdict": report.verdict,
+            "network": report.network,
+            "settings": report.settings,
+            "model": report.model,
+            "tables": report.tables,
+        },
+    });
+    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+}
+
+fn rule(rule: &RuleEntry) -> Value {
+    // The score by which code-hosting services rank security results.
+    let score = match rule.severity {
+        Severity::Critical => "9.5",
+        Severity::High => "8.0",
+        Severity::Medium => "5.5",
+        Severity::Low => "2.0",
+    };
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.title},
+        "fullDescription": {"text": rule.explanation},
+        "help": {"text": rule.explanation},
+        "defaultConfiguration": {"level": level(rule.severity)},
+        "properties": {"tags": rule.references(), "security-severity": score},
+    })
+}
+
+fn result(finding: &FindingEntry, report: &Report) -> Value {
+    let mut location = json!({"physicalLocation": physical(&finding.location)});
+    if let Some(symbol) = &finding.location.symbol {
+        location["logicalLocations"] = json!([{"fullyQualifiedName": symbol}]);
+    }
+    let related = finding.related.iter().enumerate().map(|(id, related)| {
+        json!({"id": id, "physicalLocation": physical(&related.place), "message": message(&related.label)})
+    });
+    json!({
+        "ruleId": finding.rule,
+        "ruleIndex": report.rules.iter().position(|rule| rule.id == finding.rule).map_or(-1, |index| index as i64),
+        "level": level(finding.severity),
+        "message": message(&finding.message),
+        "locations": [location],
+        "relatedLocations": related.collect::<Value>(),
+        "partialFingerprints": {"cordonId/v1": finding.id},
+        "fixes": finding.fix.iter().map(fix).collect::<Value>(),
+        "properties": {
+            "severity": finding.severity,
+            "confidence": finding.confidence,
+            "evidence": finding.evidence,
+            "help": finding.help,
+            "citations": finding.citations,
+        },
+    })
+}
+
+fn fix(fix: &FixEntry) -> Value {
+    let changes = fix.edits.chunk_by(|a, b| a.place.path == b.place.path).map(|edits| {
+        let replacements = edits
+            .iter()
+            .map(|edit| json!({"deletedRegion": region(&edit.place), "insertedContent": {"text": edit.replacement}}));
+        json!({"artifactLocation": file(&edits[0].place.path), "replacements": replacements.collect::<Value>()})
+    });
+    json!({"description": {"text": summary::fix_title(fix)}, "artifactChanges": changes.collect::<Value>()})
+}
+
+fn artifact(entry: &FileEntry) -> Value {
+    let mut artifact = json!({"location": file(&entry.path), "properties": {"status": entry.status, "reason": entry.reason}});
+    if let Some(hash) = &entry.sha256 {
+        artifact["hashes"] = json!({"sha-256": hash});
+    }
+    artifact
+}
+
+fn gaps(entry: &FileEntry) -> impl Iterator<Item = Value> {
+    summary::gaps(entry).into_iter().map(|gap| {
+        let location = json!({"physicalLocation": {"artifactLocation": file(&entry.path)}});
+        json!({"level": "error", "message": message(&gap), "locations": [location]})
+    })
+}
+
+fn physical(place: &Place) -> Value {
+    json!({"artifactLocation": file(&place.path), "region": region(place)})
+}
+
+fn region(place: &Place) -> Value {
+    json!({"startLine": place.line, "startColumn": place.column, "endLine": place.end_line, "endColumn": place.end_column})
+}
+
+fn file(path: &str) -> Value {
+    json!({"uri": utf8_percent_encode(path, ESCAPED_IN_PATHS).to_string()})
+}
+
+/// In SARIF `[text](target)` is a link, and braces hold placeholders.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "\\](").replace('{', "{{").replace('}', "}}")})
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical | Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low => "note",
+    }
+}
