@@ -1,6 +1,19 @@
 //! Verilog and SystemVerilog elaboration, analyses and rules.
 
-use cordon_findings::{Coverage, Outcome, Rule, Selection, Sources};
+#![allow(dead_code, reason = "the clock, state-machine and security rules use the rest")]
+
+mod analysis;
+mod cells;
+mod elaborate;
+mod ir;
+mod ledger;
+mod library;
+mod rules;
+mod syntax;
+mod words;
+
+use cordon_findings::{Outcome, Rule, Selection, Sources};
+pub use library::FileList;
 
 /// What the user may say about a design. The defaults need no set-up.
 #[derive(Debug, Clone, Default)]
@@ -17,7 +30,7 @@ pub struct Options {
 }
 
 pub fn rules() -> &'static [&'static Rule] {
-    &[]
+    rules::RULES
 }
 
 /// The format that a file name alone promises.
@@ -30,12 +43,12 @@ pub fn format_by_suffix(path: &str) -> Option<&'static str> {
 }
 
 /// Audits every Verilog and SystemVerilog file among the sources.
-pub fn audit(sources: &Sources, _options: &Options) -> Outcome {
-    let mut outcome = Outcome::default();
-    for source in sources.iter() {
-        if let Some(format) = format_by_suffix(source.path()) {
-            outcome.cover(source.id(), Coverage::unread(format, None, "this build has no Verilog front end"));
-        }
-    }
-    outcome
+pub fn audit(sources: &Sources, options: &Options) -> Outcome {
+    let herd = bumpalo_herd::Herd::new();
+    let mut ledger = ledger::Ledger::default();
+    let library = library::Library::load(sources, options, &herd, &mut ledger);
+    let elaborated = elaborate::elaborate(&library, &options.tops, herd.get(), &mut ledger);
+    let design = analysis::Design::new(&library, elaborated);
+    let findings = rules::run(&design, &options.selection, &mut ledger);
+    Outcome { findings, coverage: ledger.into_coverage(sources), tables: Vec::new() }
 }

@@ -1,0 +1,143 @@
+//! Finds included files and macro definitions by searching the audited tree.
+
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
+use cordon_findings::{Source, SourceId, Sources};
+use rustc_hash::FxHashMap;
+
+use super::FileList;
+use crate::syntax::{Includes, Token, lex};
+use crate::{Options, format_by_suffix};
+
+pub struct Files<'a> {
+    sources: &'a Sources,
+    /// Keyed by file name in lower case, as trees made on Windows are loose about case.
+    by_name: FxHashMap<String, Vec<SourceId>>,
+    include_dirs: Vec<String>,
+    /// The macros that a file list defines for each file that it names.
+    listed: FxHashMap<SourceId, Vec<&'a str>>,
+    tokens: Vec<OnceLock<Vec<Token<'a>>>>,
+    definers: OnceLock<FxHashMap<&'a str, Vec<SourceId>>>,
+}
+
+/// How many leading folders two files share.
+pub fn nearness(one: &Source, other: &Source) -> usize {
+    let shared = one.path().split('/').zip(other.path().split('/')).take_while(|(a, b)| a == b).count();
+    2 * shared + usize::from(one.folder() == other.folder())
+}
+
+/// `name` as seen from `folder`, without `.` and `..`.
+fn joined(folder: &str, name: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(name.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+impl<'a> Files<'a> {
+    pub fn new(sources: &'a Sources, options: &Options) -> Self {
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        for source in sources.iter() {
+            by_name.entry(source.file_name().to_lowercase()).or_default().push(source.id());
+        }
+        let mut files = Self {
+            sources,
+            by_name,
+            include_dirs: options.include_dirs.clone(),
+            listed: FxHashMap::default(),
+            tokens: sources.iter().map(|_| OnceLock::new()).collect(),
+            definers: OnceLock::new(),
+        };
+        for source in sources.iter().filter(|source| source.suffix() == "f") {
+            files.take_list(source.id(), &[], &mut Vec::new());
+        }
+        files
+    }
+
+    fn take_list(&mut self, id: SourceId, inherited: &[&'a str], seen: &mut Vec<SourceId>) {
+        if seen.contains(&id) {
+            return;
+        }
+        seen.push(id);
+        let source = &self.sources[id];
+        let list = FileList::parse(source.text());
+        let defines = [inherited, &list.defines].concat();
+        self.include_dirs.extend(list.include_dirs.iter().map(|folder| joined(source.folder(), folder)));
+        for name in list.files {
+            if let Some(file) = self.find(name, id) {
+                let known = self.listed.entry(file).or_default();
+                if known.is_empty() {
+                    known.clone_from(&defines);
+                }
+            }
+        }
+        for name in list.lists {
+            if let Some(nested) = self.find(name, id) {
+                self.take_list(nested, &defines, seen);
+            }
+        }
+    }
+
+    pub fn path(&self, file: SourceId) -> &str {
+        self.sources[file].path()
+    }
+
+    /// The macros given with a file, when a list names it.
+    pub fn listing(&self, file: SourceId) -> Option<&[&'a str]> {
+        self.listed.get(&file).map(Vec::as_slice)
+    }
+
+    /// The nearest other file that defines a macro.
+    pub fn definer(&self, name: &str, from: SourceId) -> Option<SourceId> {
+        let candidates = self.definers.get_or_init(|| self.index_macros()).get(name)?;
+        let others = candidates.iter().copied().filter(|&file| file != from);
+        others.min_by_key(|&file| Reverse(nearness(&self.sources[file], &self.sources[from])))
+    }
+
+    fn index_macros(&self) -> FxHashMap<&'a str, Vec<SourceId>> {
+        let mut definers = FxHashMap::<_, Vec<_>>::default();
+        let is_header = |source: &Source| matches!(&*source.suffix(), "h" | "inc" | "vinc" | "svi" | "def");
+        for source in self.sources.iter().filter(|s| format_by_suffix(s.path()).is_some() || is_header(s)) {
+            for at in memchr::memmem::find_iter(source.text().as_bytes(), "`define") {
+                let rest = source.text()[at + "`define".len()..].trim_start();
+                let name =
+                    rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or(rest);
+                definers.entry(name).or_default().push(source.id());
+            }
+        }
+        definers
+    }
+}
+
+impl<'a> Includes<'a> for Files<'a> {
+    /// Beside the includer, then in the include folders, then the nearest file whose path ends most alike.
+    fn find(&self, name: &str, from: SourceId) -> Option<SourceId> {
+        let includer = &self.sources[from];
+        let candidates = self.by_name.get(&name.rsplit(['/', '\\']).next()?.to_lowercase())?.iter().copied();
+        let mut folders =
+            std::iter::once(includer.folder()).chain(self.include_dirs.iter().map(String::as_str));
+        let exact = folders.find_map(|folder| {
+            let path = joined(folder, name);
+            candidates.clone().find(|&file| self.sources[file].path() == path)
+        });
+        exact.or_else(|| {
+            candidates.min_by_key(|&file| {
+                let source = &self.sources[file];
+                let alike =
+                    source.path().rsplit('/').zip(name.rsplit(['/', '\\'])).take_while(|(a, b)| a == b);
+                Reverse((alike.count(), nearness(source, includer)))
+            })
+        })
+    }
+
+    fn tokens(&self, file: SourceId) -> &[Token<'a>] {
+        let source = &self.sources[file];
+        self.tokens[file.0 as usize].get_or_init(|| lex(source.text(), source.span(0..0)))
+    }
+}

@@ -1,0 +1,199 @@
+//! Reads every file of a tree into definitions, with no file list, include path or compile order given.
+
+mod file_list;
+mod files;
+
+use std::cmp::Reverse;
+
+use bumpalo_herd::Herd;
+use cordon_findings::{Remark, Source, SourceId, Sources, Span, guard};
+pub use file_list::FileList;
+use files::{Files, nearness};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ledger::Ledger;
+use crate::syntax::ast::{Definition, DefinitionKind, Item, Name, Traits, Unit};
+use crate::syntax::{Arena, Preprocessed, Preprocessor, as_verilog_2005, lex, parse};
+use crate::{Options, format_by_suffix, words};
+
+/// How many times a file is read again after other files were found to define its macros.
+const MACRO_SEARCHES: usize = 6;
+
+pub struct Library<'a> {
+    pub sources: &'a Sources,
+    pub definitions: Vec<Entry<'a>>,
+    pub units: Vec<FileUnit<'a>>,
+    pub has_interfaces: bool,
+    by_name: FxHashMap<&'a str, Vec<usize>>,
+}
+
+pub struct Entry<'a> {
+    pub syntax: &'a Definition<'a>,
+    pub unit: usize,
+    /// A file list names its file.
+    listed: bool,
+}
+
+/// What a file holds beside its definitions.
+pub struct FileUnit<'a> {
+    pub items: &'a [Item<'a>],
+    pub left_out: Vec<Span>,
+    /// Names assigned in code that only one of simulation and synthesis sees.
+    pub one_sided: Vec<Name<'a>>,
+}
+
+impl<'a> Library<'a> {
+    pub fn load(sources: &'a Sources, options: &'a Options, herd: &'a Herd, ledger: &mut Ledger) -> Self {
+        let files = Files::new(sources, options);
+        let roots: Vec<_> =
+            sources.iter().filter(|source| format_by_suffix(source.path()).is_some()).collect();
+        let readings: Vec<_> = roots
+            .par_iter()
+            .with_max_len(1)
+            .map(|source| guard(|| read(source, &files, options, &herd.get())))
+            .collect();
+        let included = included_files(&roots, readings.iter().map(|reading| reading.as_ref().ok()));
+        let mut library = Self {
+            sources,
+            definitions: Vec::new(),
+            units: Vec::new(),
+            has_interfaces: false,
+            by_name: FxHashMap::default(),
+        };
+        let mut seen = FxHashSet::default();
+        for (source, reading) in roots.iter().zip(readings) {
+            ledger.claim(source.id());
+            match reading {
+                Err(crash) => ledger.unread(source.id(), crash.to_string()),
+                // A header is judged where it is included, since it need not make sense alone.
+                Ok(_) if included.contains(&source.id()) => {}
+                Ok((text, mut unit)) => {
+                    unit.definitions
+                        .retain(|definition| seen.insert((definition.name.span, definition.name.text)));
+                    library.add(text, unit, files.listing(source.id()).is_some(), ledger);
+                }
+            }
+        }
+        library
+    }
+
+    fn add(&mut self, text: Preprocessed<'a>, unit: Unit<'a>, listed: bool, ledger: &mut Ledger) {
+        text.included.iter().for_each(|&file| ledger.claim(file));
+        ledger.extend(text.gaps.into_iter().chain(unit.gaps), text.notes.into_iter().chain(unit.notes));
+        for syntax in unit.definitions {
+            self.has_interfaces |= syntax.kind == DefinitionKind::Interface;
+            self.by_name.entry(syntax.name.text).or_default().push(self.definitions.len());
+            self.definitions.push(Entry { syntax, unit: self.units.len(), listed });
+        }
+        let one_sided =
+            text.one_sided.iter().map(|token| Name { text: token.text, span: token.span }).collect();
+        self.units.push(FileUnit { items: unit.items, left_out: text.left_out, one_sided });
+    }
+
+    /// Every definition of a name.
+    pub fn named(&self, name: &str) -> &[usize] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn find_interface(&self, name: Name) -> Option<usize> {
+        let found = self.find(name.text, name.span.source, false);
+        found.filter(|&index| self.definitions[index].syntax.kind == DefinitionKind::Interface)
+    }
+
+    /// The definition that a name means in a file: its own, a listed one, the nearest, one in a file so named.
+    pub fn find(&self, name: &str, from: SourceId, is_package: bool) -> Option<usize> {
+        let fits =
+            |&index: &usize| (self.definitions[index].syntax.kind == DefinitionKind::Package) == is_package;
+        self.named(name).iter().copied().filter(fits).min_by_key(|&index| {
+            let Entry { syntax, listed, .. } = self.definitions[index];
+            let home = &self.sources[syntax.span.source];
+            let named_so = home.file_name().split('.').next() == Some(name);
+            Reverse((home.id() == from, listed, nearness(home, &self.sources[from]), named_so))
+        })
+    }
+}
+
+/// Whether a module only drives a simulation: it has no ports and runs a script, or it waits and is so named.
+pub fn is_test_bench(definition: &Definition) -> bool {
+    let waits = definition.traits.intersects(Traits::WAITS | Traits::DELAYS);
+    let named_so = words::has(definition.name.text, &["tb", "testbench", "bench", "test", "bfm"]);
+    let scripted = definition.traits.contains(Traits::HAS_INITIAL);
+    if definition.ports.is_empty() { waits || scripted || named_so } else { named_so && waits && scripted }
+}
+
+type Reading<'a> = (Preprocessed<'a>, Unit<'a>);
+
+/// The files whose text is audited as part of another. Of files that include each other, the first stands alone.
+fn included_files<'r, 'a: 'r>(
+    roots: &[&Source],
+    readings: impl Iterator<Item = Option<&'r Reading<'a>>>,
+) -> FxHashSet<SourceId> {
+    let includes: Vec<_> =
+        readings.map(|reading| reading.map_or(&[][..], |(text, _)| &text.included)).collect();
+    let named: FxHashSet<_> = includes.iter().copied().flatten().collect();
+    let mut order: Vec<_> = roots.iter().map(|source| source.id()).zip(includes).collect();
+    order.sort_by_key(|(file, _)| named.contains(file));
+    let mut included = FxHashSet::default();
+    let mut standing = FxHashSet::default();
+    for (file, inner) in order {
+        if !included.contains(&file) {
+            standing.insert(file);
+            included.extend(inner.iter().filter(|file| !standing.contains(file)));
+        }
+    }
+    included
+}
+
+fn read<'a>(source: &'a Source, files: &Files<'a>, options: &'a Options, arena: &Arena<'a>) -> Reading<'a> {
+    let mut text = preprocess(source, files, options, arena);
+    let mut tokens = std::mem::take(&mut text.tokens);
+    let mut unit = parse(&tokens, arena);
+    if !unit.gaps.is_empty() && format_by_suffix(source.path()) == Some("verilog") {
+        as_verilog_2005(&mut tokens);
+        let older = parse(&tokens, arena);
+        let reach =
+            |unit: &Unit| unit.gaps.first().map_or(u32::MAX, |gap| gap.span.map_or(0, |span| span.start));
+        if reach(&older) > reach(&unit) {
+            unit = older;
+        }
+    }
+    (text, unit)
+}
+
+/// Preprocesses a file. The nearest files that define its missing macros are taken as compiled before it.
+fn preprocess<'a>(
+    source: &'a Source,
+    files: &Files<'a>,
+    options: &'a Options,
+    arena: &Arena<'a>,
+) -> Preprocessed<'a> {
+    let tokens = lex(source.text(), source.span(0..0));
+    let mut preludes: Vec<SourceId> = Vec::new();
+    let mut searches = 0;
+    loop {
+        let mut preprocessor = Preprocessor::new(arena, files);
+        let listed = files.listing(source.id()).unwrap_or_default().iter().copied();
+        for definition in
+            ["SYNTHESIS"].into_iter().chain(listed).chain(options.defines.iter().map(String::as_str))
+        {
+            preprocessor.define(definition);
+        }
+        preludes.iter().rev().for_each(|&file| preprocessor.prelude(file));
+        let mut text = preprocessor.finish(&tokens);
+        let known = preludes.len();
+        for file in text.undefined.iter().filter_map(|name| files.definer(name, source.id())) {
+            if searches < MACRO_SEARCHES && !preludes.contains(&file) {
+                preludes.push(file);
+            }
+        }
+        if preludes.len() == known {
+            text.notes.extend(preludes.iter().map(|&file| Remark {
+                span: Some(source.span(0..0)),
+                message: format!("macros that it does not define are taken from {}", files.path(file)),
+            }));
+            return text;
+        }
+        searches += 1;
+    }
+}

@@ -1,0 +1,80 @@
+use cordon_findings::{Finding, Rule, Severity};
+
+use crate::analysis::View;
+use crate::ir::{Operand, Operation, Operator};
+use crate::syntax::ast::{BinaryOp, ExprKind};
+use crate::rules::{BASE, example};
+
+pub static RULE: Rule = Rule {
+    id: "rtl/truncate-before-shift",
+    title: "Bits are lost before a right shift",
+    explanation: "A sum or a product is worked out at the width of its operands, or a value is narrowed, and \
+        only then shifted right. The top bits are gone before the shift could bring them into range, \
+        although the target has room for them. Widen an operand first, or shift before narrowing.",
+    severity: Severity::Medium,
+    cwe: &[197],
+    hits: &[
+        example(
+            "\
+module average (input logic [7:0] a, b, output logic [7:0] mean);
+  assign mean = (a + b) >> 1;
+endmodule",
+        ),
+        example(
+            "\
+module words (input logic [31:0] address, output logic [9:0] word);
+  assign word = 10'(address) >> 2;
+endmodule",
+        ),
+    ],
+    misses: &[
+        example(
+            "\
+module average (input logic [7:0] a, b, output logic [7:0] mean, output logic [5:0] field);
+  assign mean = ({1'b0, a} + b) >> 1;
+  assign field = 8'({a, b}) >> 2;
+endmodule",
+        ),
+    ],
+    ..BASE
+};
+
+pub fn check(view: View, findings: &mut Vec<Finding>) {
+    let shifts = view.facts.operations.iter().filter(|operation| matches!(operation.op, BinaryOp::ShiftRight | BinaryOp::ShiftRightSigned));
+    for Operation { expr, left, right, width, target_width, .. } in shifts {
+        let distance = view.graph.value(right.node).and_then(|value| value.to_u64()).filter(|&distance| distance > 0);
+        let (Some(distance), Some(target)) = (distance, *target_width) else { continue };
+        let has_room = |kept: u32| u64::from(target) + distance > kept.into();
+        let lost = match left.expr.kind {
+            ExprKind::Binary(BinaryOp::Add | BinaryOp::Multiply, ..) if has_room(*width) && overflows(view, left, *width) => {
+                format!("the result is cut to {width} bits")
+            }
+            ExprKind::Cast(..) | ExprKind::Slice(..) if target == left.ty.width && is_narrowed(view, left) => {
+                format!("the value is narrowed to {target} bits")
+            }
+            _ => continue,
+        };
+        let message = format!("{lost} before it is shifted right, although the target has room for what is lost");
+        findings.push(view.finding(&RULE, expr.span, message).confidence(0.75).help("Widen the operand before the shift, and narrow the result after it."));
+    }
+}
+
+fn overflows(view: View, result: &Operand, width: u32) -> bool {
+    let graph = &view.graph;
+    match (graph.applied(result.node, Operator::Add), graph.applied(result.node, Operator::Multiply)) {
+        (Some((left, right)), _) => {
+            // An operand that was built to this width has its headroom, which wires hide from view.
+            let fills = |node| graph.significant_bits(node) == width && graph.parts(view.resolve(view.tap(node)).node).len() == 1;
+            !graph.is_constant(right) && fills(left) && fills(right)
+        }
+        (_, Some((left, right))) => !graph.is_constant(right) && graph.significant_bits(left).min(graph.significant_bits(right)) == width,
+        _ => false,
+    }
+}
+
+/// Whether a value is the low end of a wider signal.
+fn is_narrowed(view: View, value: &Operand) -> bool {
+    let is_low_end = |bits: crate::ir::Bits| bits.low == 0 && bits.width < view[bits.signal].ty.width && view[bits.signal].ty.dimension().element.width == 1;
+    let is_word = matches!(value.expr.kind, ExprKind::Slice(..)) && value.ty.width.is_multiple_of(8);
+    !is_word && view.graph.bits(view.graph.parts(value.node)[0]).is_some_and(is_low_end)
+}

@@ -1,0 +1,100 @@
+//! The rules, one to a file, and the running of them.
+
+use cordon_findings::{Example, Finding, Rule, Selection, Severity, guard};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::analysis::{Design, View};
+use crate::ledger::Ledger;
+
+#[derive(Clone, Copy)]
+enum Check {
+    /// Runs on each module under each of its parameter sets.
+    Module(fn(View, &mut Vec<Finding>)),
+    /// Follows signals across the hierarchy.
+    Design(for<'a> fn(&'a Design<'a>, &mut Vec<Finding>)),
+}
+
+macro_rules! catalogue {
+    ($($group:ident { $($name:ident: $reach:ident,)* })*) => {
+        $(mod $group { $(pub mod $name;)* })*
+
+        pub static RULES: &[&Rule] = &[$($(&$group::$name::RULE,)*)*];
+        static CHECKS: &[Check] = &[$($(Check::$reach($group::$name::check),)*)*];
+    };
+}
+
+catalogue! {
+    functional {
+        inferred_latch: Module,
+        multiple_drivers: Module,
+        undriven_signal: Module,
+        unconnected_input: Module,
+        implicit_net: Module,
+        width_truncation: Module,
+        literal_overflow: Module,
+        truncate_before_shift: Module,
+        index_out_of_range: Module,
+        sign_mismatch: Module,
+        constant_condition: Module,
+        suspicious_operator: Module,
+        blocking_in_sequential: Module,
+        nonblocking_in_comb: Module,
+        read_before_write: Module,
+        incomplete_sensitivity: Module,
+        comb_loop: Module,
+        duplicate_condition: Module,
+        identical_branches: Module,
+        overwritten_assignment: Module,
+        case_pragma_mismatch: Module,
+    }
+}
+
+/// What most rules have in common.
+const BASE: Rule = Rule {
+    id: "",
+    title: "",
+    explanation: "",
+    severity: Severity::Medium,
+    cwe: &[],
+    standards: &[],
+    default: true,
+    hits: &[],
+    misses: &[],
+};
+
+const fn example(text: &'static str) -> Example {
+    Example::new("example.sv", text)
+}
+
+/// Runs the selected rules. A place is reported once, however many instances or loop turns reach it.
+pub fn run<'a>(design: &'a Design<'a>, selection: &Selection, ledger: &mut Ledger) -> Vec<Finding> {
+    let selected: Vec<_> = RULES.iter().zip(CHECKS).filter(|(rule, _)| selection.includes(rule)).collect();
+    let scopes: Vec<_> = std::iter::once(None).chain(design.views().map(Some)).collect();
+    let run_on = |scope: &Option<View<'a>>| {
+        let (mut findings, mut crashes) = (Vec::new(), Vec::new());
+        for (rule, check) in &selected {
+            let result = guard(|| match (check, scope) {
+                (Check::Module(check), Some(view)) => check(*view, &mut findings),
+                (Check::Design(check), None) => check(design, &mut findings),
+                _ => {}
+            });
+            crashes.extend(result.err().map(|crash| format!("the rule {} did not finish: {crash}", rule.id)));
+        }
+        (findings, crashes)
+    };
+    let results: Vec<_> = scopes.par_iter().with_max_len(1).map(run_on).collect();
+    let mut all = Vec::new();
+    for (scope, (findings, crashes)) in scopes.iter().zip(results) {
+        let affected = scope
+            .map_or_else(|| design.tops.iter().map(|&top| design.view(top)).collect(), |view| vec![view]);
+        for crash in crashes {
+            affected.iter().for_each(|view| ledger.gap(view.definition.name.span, crash.clone()));
+        }
+        all.extend(findings);
+    }
+    all.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    let mut seen = FxHashSet::default();
+    all.retain(|finding| seen.insert((finding.rule.id, finding.span)));
+    all
+}

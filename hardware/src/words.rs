@@ -1,0 +1,89 @@
+//! The whole words in a name. A name may suggest a role; structure must confirm it.
+
+/// Splits at punctuation, between letters and digits, and where camel case starts a word.
+pub fn split(name: &str) -> impl Iterator<Item = &str> + Clone {
+    let bytes = name.as_bytes();
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at + bytes[at..].iter().position(u8::is_ascii_alphanumeric)?;
+        let continues = |index: usize| {
+            let (before, here) = (bytes[index - 1], bytes[index]);
+            match here {
+                b'0'..=b'9' => before.is_ascii_digit(),
+                b'a'..=b'z' => before.is_ascii_alphabetic(),
+                b'A'..=b'Z' => {
+                    let tail = bytes[index + 1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+                    before.is_ascii_uppercase() && tail < 2
+                }
+                _ => false,
+            }
+        };
+        at = (start + 1..bytes.len()).find(|&index| !continues(index)).unwrap_or(bytes.len());
+        Some(&name[start..at])
+    })
+}
+
+pub fn is_one_of(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|other| word.eq_ignore_ascii_case(other))
+}
+
+/// Whether a name holds one of these words, in any letter case.
+pub fn has(name: &str, words: &[&str]) -> bool {
+    split(name).any(|word| is_one_of(word, words))
+}
+
+/// `clk`, `HCLK` or `clock_i`, but not `clk_en` or `clock_select`.
+pub fn is_clock(name: &str) -> bool {
+    const OF_A_CLOCK: &[&str] = &[
+        "en", "ena", "enable", "ce", "sel", "select", "div", "cnt", "count", "counter", "req", "ack",
+        "valid", "on", "off", "dis", "disable", "ok", "locked", "status", "rise", "fall", "edge", "pulse",
+        "tick", "stop", "mode", "cfg",
+    ];
+    let is_clock_word = |word: &str| {
+        let word = word.to_ascii_lowercase();
+        word.ends_with("clk")
+            || word.ends_with("clock")
+            || matches!(&*word, "ck" | "tck" | "clkn" | "clkin" | "clka" | "clkb")
+    };
+    split(name).any(is_clock_word) && !has(name, OF_A_CLOCK)
+}
+
+pub fn is_unused(name: &str) -> bool {
+    has(
+        name,
+        &["unused", "nc", "dummy", "spare", "open", "unconnected", "ignore", "ignored", "reserved", "rsvd"],
+    )
+}
+
+/// Whether two pieces of source differ only in white space.
+pub fn same_code(one: &str, other: &str) -> bool {
+    let visible = |byte: &u8| !byte.is_ascii_whitespace();
+    one.bytes().filter(visible).eq(other.bytes().filter(visible))
+}
+
+/// Whether `name` stands in `text` as a whole identifier.
+pub fn is_mentioned(text: &str, name: &str) -> bool {
+    let is_part = |byte: Option<&u8>| byte.is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let bytes = text.as_bytes();
+    memchr::memmem::find_iter(bytes, name)
+        .any(|at| !is_part(bytes.get(at.wrapping_sub(1))) && !is_part(bytes.get(at + name.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_split_into_whole_words() {
+        let words = |name| split(name).collect::<Vec<_>>().join(" ");
+        assert_eq!(words("bus.AESKey128_q"), "bus AES Key 128 q");
+        assert_eq!(words("HRESETn"), "HRESETn");
+        assert!(!has("keyboard_clock", &["key", "lock"]));
+    }
+
+    #[test]
+    fn a_mention_is_a_whole_identifier() {
+        assert!(is_mentioned("a<=count;", "count"));
+        assert!(!is_mentioned("count_q <= recount;", "count"));
+    }
+}
