@@ -1,10 +1,20 @@
 //! The IEC 61131-3 project model, its ST parser, analyses and rules.
+//!
+//! Readers build a [`model`]. [`ir`] resolves it, `analysis` works out shared facts from that, and [`check`] runs
+//! the rules on those.
 
+mod analysis;
+pub mod ir;
 pub mod model;
+pub mod print;
+mod rules;
 pub mod st;
+#[cfg(test)]
+mod testing;
 
-use cordon_findings::{Outcome, Rule, Selection, Sources};
+use cordon_findings::Selection;
 pub use model::Project;
+pub use rules::{check, rules};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -13,16 +23,6 @@ pub struct Options {
     pub trust_tree: bool,
     /// Expressions that must never be true at the end of a scan.
     pub properties: Vec<String>,
-}
-
-/// Every rule of the sets `plc/`, `plcopen/` and `device/`.
-pub fn rules() -> &'static [&'static Rule] {
-    &[]
-}
-
-/// Runs the selected rules on each project.
-pub fn check(_projects: &[Project], _sources: &Sources, _options: &Options) -> Outcome {
-    Outcome::default()
 }
 
 /// Property tests run the same cases every time, and leave no file behind.

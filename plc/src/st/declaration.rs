@@ -131,16 +131,17 @@ impl Parser<'_> {
     }
 
     fn initializer(&mut self) -> Result<Option<Expr>> {
-        // The arguments of `FB_init`.
+        let (first, mut constructor) = (self.at, None);
         if self.eat(Kind::Open) {
-            self.arguments()?;
+            let (arguments, span) = (self.arguments()?, self.span_from(first));
+            constructor = Some(Expr::call(Expr::name("FB_init", span), arguments, span));
         } else if self.kind() == Kind::OpenSquare {
             self.expression()?;
         }
         if self.is(0, &["REF"]) && self.peek(1) == Kind::Eq {
             self.skip(2);
         } else if !self.eat(Kind::Assign) {
-            return Ok(None);
+            return Ok(constructor);
         }
         self.initial_value().map(as_initial).map(Some)
     }

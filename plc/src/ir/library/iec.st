@@ -1,0 +1,128 @@
+(* The standard blocks of IEC 61131-3. TIME() is the controller's clock. *)
+
+FUNCTION_BLOCK R_TRIG
+VAR_INPUT CLK : BOOL; END_VAR
+VAR_OUTPUT Q : BOOL; END_VAR
+VAR M : BOOL; END_VAR
+Q := CLK AND NOT M;
+M := CLK;
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK F_TRIG
+VAR_INPUT CLK : BOOL; END_VAR
+VAR_OUTPUT Q : BOOL; END_VAR
+VAR M : BOOL; called : BOOL; END_VAR
+(* Some controllers see a falling edge in a first call with CLK off. *)
+Q := NOT CLK AND (M OR NOT called AND __CHOICE());
+M := CLK;
+called := TRUE;
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK SR
+VAR_INPUT S1 : BOOL; R : BOOL; END_VAR
+VAR_OUTPUT Q1 : BOOL; END_VAR
+Q1 := S1 OR (NOT R AND Q1);
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK RS
+VAR_INPUT S : BOOL; R1 : BOOL; END_VAR
+VAR_OUTPUT Q1 : BOOL; END_VAR
+Q1 := NOT R1 AND (S OR Q1);
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK TON
+VAR_INPUT IN : BOOL; PT : TIME; END_VAR
+VAR_OUTPUT Q : BOOL; ET : TIME; END_VAR
+VAR M : BOOL; start : TIME; END_VAR
+IF NOT IN THEN
+    Q := FALSE;
+    ET := T#0s;
+ELSE
+    IF NOT M THEN start := TIME(); Q := FALSE; END_IF;
+    (* Some controllers keep a finished timer on when its preset is raised. *)
+    Q := TIME() - start >= PT OR Q AND (PT <= ET OR __CHOICE());
+    ET := SEL(Q, TIME() - start, PT);
+END_IF;
+M := IN;
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK TOF
+VAR_INPUT IN : BOOL; PT : TIME; END_VAR
+VAR_OUTPUT Q : BOOL; ET : TIME; END_VAR
+VAR M : BOOL; start : TIME; END_VAR
+IF IN THEN
+    Q := TRUE;
+    ET := T#0s;
+ELSIF Q THEN
+    IF M THEN start := TIME(); END_IF;
+    Q := TIME() - start < PT;
+    ET := SEL(Q, PT, TIME() - start);
+END_IF;
+M := IN;
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK TP
+VAR_INPUT IN : BOOL; PT : TIME; END_VAR
+VAR_OUTPUT Q : BOOL; ET : TIME; END_VAR
+VAR M : BOOL; start : TIME; END_VAR
+IF IN AND NOT M AND NOT Q THEN
+    Q := TRUE;
+    start := TIME();
+END_IF;
+IF Q THEN
+    Q := TIME() - start < PT;
+    ET := SEL(Q, PT, TIME() - start);
+END_IF;
+IF NOT Q AND NOT IN THEN ET := T#0s; END_IF;
+M := IN;
+END_FUNCTION_BLOCK
+
+(* Some controllers stop counting at the preset, or at zero; others go on to the end of the type. *)
+
+FUNCTION_BLOCK CTU
+VAR_INPUT CU : BOOL; R : BOOL; PV : INT; END_VAR
+VAR_OUTPUT Q : BOOL; CV : INT; END_VAR
+VAR M : BOOL; END_VAR
+IF R THEN
+    CV := 0;
+ELSIF CU AND NOT M AND CV < 32767 AND NOT (CV >= PV AND __CHOICE()) THEN
+    CV := CV + 1;
+END_IF;
+M := CU;
+Q := CV >= PV;
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK CTD
+VAR_INPUT CD : BOOL; LD : BOOL; PV : INT; END_VAR
+VAR_OUTPUT Q : BOOL; CV : INT; END_VAR
+VAR M : BOOL; END_VAR
+IF LD THEN
+    CV := PV;
+ELSIF CD AND NOT M AND CV > -32768 AND (CV > 0 OR __CHOICE()) THEN
+    CV := CV - 1;
+END_IF;
+M := CD;
+Q := CV <= 0;
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK CTUD
+VAR_INPUT CU : BOOL; CD : BOOL; R : BOOL; LD : BOOL; PV : INT; END_VAR
+VAR_OUTPUT QU : BOOL; QD : BOOL; CV : INT; END_VAR
+VAR MU : BOOL; MD : BOOL; END_VAR
+VAR_TEMP up : BOOL; down : BOOL; END_VAR
+up := CU AND NOT MU;
+down := CD AND NOT MD;
+IF R THEN
+    CV := 0;
+ELSIF LD THEN
+    CV := PV;
+ELSIF up AND NOT down AND CV < 32767 AND NOT (CV >= PV AND __CHOICE()) THEN
+    CV := CV + 1;
+ELSIF down AND NOT up AND CV > -32768 AND (CV > 0 OR __CHOICE()) THEN
+    CV := CV - 1;
+END_IF;
+MU := CU;
+MD := CD;
+QU := CV >= PV;
+QD := CV <= 0;
+END_FUNCTION_BLOCK

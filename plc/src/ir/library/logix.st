@@ -1,0 +1,83 @@
+(* The Logix timer and counter instructions. Each is a method of the structure that it works on. *)
+
+FUNCTION_BLOCK TIMER
+VAR_INPUT PRE : DINT; END_VAR
+VAR_OUTPUT ACC : DINT; EN : BOOL; TT : BOOL; DN : BOOL; END_VAR
+VAR last : TIME; END_VAR
+
+METHOD PRIVATE Accumulate
+VAR passed : DINT; END_VAR
+passed := TIME_TO_DINT(MIN(TIME() - last, T#24d));
+IF TT THEN ACC := SEL(ACC > 2147483647 - passed, ACC + passed, 2147483647); END_IF;
+last := TIME();
+END_METHOD
+
+METHOD RTO
+VAR_INPUT EnableIn : BOOL := TRUE; END_VAR
+IF EnableIn AND NOT DN THEN
+    Accumulate();
+    DN := ACC >= PRE;
+END_IF;
+EN := EnableIn;
+TT := EnableIn AND NOT DN;
+END_METHOD
+
+METHOD TON
+VAR_INPUT EnableIn : BOOL := TRUE; END_VAR
+IF EnableIn THEN RTO(TRUE); ELSE RES(); END_IF;
+END_METHOD
+
+METHOD TOF
+VAR_INPUT EnableIn : BOOL := TRUE; END_VAR
+IF EnableIn THEN
+    ACC := 0;
+    DN := TRUE;
+ELSIF DN THEN
+    Accumulate();
+    DN := ACC < PRE;
+END_IF;
+EN := EnableIn;
+TT := DN AND NOT EnableIn;
+END_METHOD
+
+METHOD RES
+ACC := 0;
+EN := FALSE;
+TT := FALSE;
+DN := FALSE;
+END_METHOD
+END_FUNCTION_BLOCK
+
+FUNCTION_BLOCK COUNTER
+VAR_INPUT PRE : DINT; END_VAR
+VAR_OUTPUT ACC : DINT; CU : BOOL; CD : BOOL; DN : BOOL; OV : BOOL; UN : BOOL; END_VAR
+
+METHOD CTU
+VAR_INPUT EnableIn : BOOL := TRUE; END_VAR
+IF EnableIn AND NOT CU THEN
+    OV := OV OR ACC = 2147483647;
+    ACC := ACC + 1;
+END_IF;
+CU := EnableIn;
+IF EnableIn OR __CHOICE() THEN DN := ACC >= PRE; END_IF;
+END_METHOD
+
+METHOD CTD
+VAR_INPUT EnableIn : BOOL := TRUE; END_VAR
+IF EnableIn AND NOT CD THEN
+    UN := UN OR ACC = -2147483648;
+    ACC := ACC - 1;
+END_IF;
+CD := EnableIn;
+IF EnableIn OR __CHOICE() THEN DN := ACC >= PRE; END_IF;
+END_METHOD
+
+METHOD RES
+ACC := 0;
+CU := FALSE;
+CD := FALSE;
+DN := FALSE;
+OV := FALSE;
+UN := FALSE;
+END_METHOD
+END_FUNCTION_BLOCK

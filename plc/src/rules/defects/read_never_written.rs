@@ -1,0 +1,55 @@
+use cordon_findings::{Finding, Rule, Severity};
+
+use crate::analysis::{Access, AccessKind};
+use crate::ir::{Selector, Var};
+use crate::model::{Dialect, Section};
+use crate::rules::Subject;
+
+pub static RULE: Rule = Rule {
+    id: "plc/read-never-written",
+    title: "Logic depends on a value that nothing sets",
+    explanation: "A variable is read, but no logic, input or HMI writes it and it has no initial value, so it is \
+        zero or false for good. The assignment was forgotten, or the wrong name is used. Write it, or \
+        declare it as a constant.",
+    severity: Severity::Low,
+    cwe: &[457],
+    standards: &["PLCopen CP3"],
+    default: true,
+    hits: &[
+        controller!("VAR permit : BOOL; pump AT %QX0.0 : BOOL; END_VAR", "pump := permit;"),
+        logix!("<Tags><Tag Name=\"Permit\" DataType=\"BOOL\" ExternalAccess=\"Read Only\"/><Tag Name=\"Pump\" DataType=\"BOOL\"/></Tags>", "<Programs>", program!(Line; Main: ["XIC(Permit)OTE(Pump);"]), "</Programs><Tasks>", task!(Line), "</Tasks>"),
+    ],
+    misses: &[
+        controller!("VAR permit AT %IX0.0 : BOOL; fitted : BOOL := TRUE; pump : BOOL; END_VAR", "pump := permit AND fitted;"),
+        ladder!({Permit: BOOL, Pump: BOOL}, "XIC(Permit)OTE(Pump);"),
+    ],
+};
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let program = subject.program;
+    let Some(running) = subject.running_routines() else { return Vec::new() };
+    let is_candidate = |access: &Access| {
+        // A Logix export saves every tag's value, so only one that is not zero shows that someone set it.
+        let has_value = |var: &Var| match (program.dialect(), &var.initial) {
+            (Dialect::Rockwell, Some(value)) => value.as_bool() != Some(false),
+            _ => var.initial.is_some() || var.decl.is_some_and(|decl| decl.initial.is_some()),
+        };
+        // An input that no caller connects is an option, and an output is `instance-never-called`'s.
+        let is_parameter = |var: &Var| var.is_parameter() && (var.section != Section::Output || !access.place.path.is_empty());
+        access.kind == AccessKind::Read
+            && access.expr.ty.is_elementary()
+            && running.contains(&access.site.routine)
+            && !program.is_transient(access.place.root)
+            && !access.place.path.iter().any(|selector| matches!(selector, Selector::Field(_, None)))
+            && !program.declarations(access.place).any(|var| has_value(var) || is_parameter(var))
+    };
+    let mut reads: Vec<&Access> = subject.uses.grouped(is_candidate).into_iter().map(|reads| reads[0]).collect();
+    reads.retain(|read| subject.is_never_set(read.place) && !subject.may_be_set_by_panel(read.place));
+    reads.sort_by_key(|read| read.place.root);
+    reads.dedup_by_key(|read| read.place.root);
+    let finding = |read: &Access| {
+        let finding = subject.finding(&RULE, read.site, read.expr.span, format!("`{}` is read, but nothing ever writes it", read.expr));
+        finding.help(format!("assign `{}`, or give it an initial value", read.expr))
+    };
+    reads.into_iter().map(finding).collect()
+}

@@ -1,0 +1,56 @@
+use cordon_findings::{Finding, Rule, Severity};
+
+use crate::analysis::Site;
+use crate::analysis::flow::{self, Flow};
+use crate::ir::{Stmt, StmtKind};
+use crate::rules::Subject;
+
+pub static RULE: Rule = Rule {
+    id: "plc/unreachable-code",
+    title: "No path reaches a statement",
+    explanation: "Every path before this code returns, exits or jumps past it, so it never runs, though it reads \
+        as if it did. Remove it, or put the missing condition on the return or jump.",
+    severity: Severity::High,
+    cwe: &[561],
+    standards: &["PLCopen CP2", "CODESYS SA0001"],
+    default: true,
+    hits: &[
+        block!("VAR_OUTPUT valve : BOOL; END_VAR", "RETURN;", "valve := FALSE;"),
+        block!("VAR_INPUT a : BOOL; END_VAR VAR n : INT; END_VAR", "IF a THEN RETURN; ELSE RETURN; END_IF;", "n := 1;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "JMP(Done);", "XIC(Go)OTE(Fan);", "LBL(Done)NOP();"),
+    ],
+    misses: &[
+        block!("VAR_INPUT a : BOOL; END_VAR VAR n : INT; END_VAR", "IF a THEN RETURN; END_IF;", "n := 1;"),
+        ladder!({Skip: BOOL, Go: BOOL, Fan: BOOL}, "XIC(Skip)JMP(Done);", "XIC(Go)OTE(Fan);", "LBL(Done)NOP();"),
+    ],
+};
+
+/// Each unreachable statement, with the last one before it that is reached.
+#[derive(Default)]
+struct Reachability<'a>(Vec<(&'a Stmt<'a>, &'a Stmt<'a>)>);
+
+impl<'a> Flow<'a> for Reachability<'a> {
+    type State = ();
+
+    fn join(&mut self, (): (), (): (), _: &'a Stmt<'a>) {}
+
+    fn unreachable(&mut self, stmt: &'a Stmt<'a>, after: &'a Stmt<'a>) {
+        // A spare `RETURN` or `EXIT` misleads nobody.
+        if !matches!(stmt.kind, StmtKind::Return | StmtKind::Exit | StmtKind::Jump(_) | StmtKind::Unknown) {
+            self.0.push((stmt, after));
+        }
+    }
+}
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for routine in subject.program.source_routines().filter(|&routine| !subject.program[routine].has_gap()) {
+        let mut reachability = Reachability::default();
+        flow::run(&mut reachability, &subject.program[routine].code, ());
+        findings.extend(reachability.0.into_iter().map(|(stmt, after)| {
+            let finding = subject.finding(&RULE, Site { routine, stmt }, stmt.span, "this code can never run");
+            finding.related(after.span, "no path continues past this").help("remove it, or make what comes before it conditional")
+        }));
+    }
+    findings
+}

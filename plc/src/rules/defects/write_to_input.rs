@@ -1,0 +1,37 @@
+use cordon_findings::{Finding, Rule, Severity};
+
+use crate::analysis::Access;
+use crate::model::Area;
+use crate::rules::Subject;
+
+pub static RULE: Rule = Rule {
+    id: "plc/write-to-input",
+    title: "Logic writes a physical input",
+    explanation: "The logic overwrites a value that belongs to a sensor. Until the next I/O update, the rest of \
+        the program sees what the code wrote and not the plant, which defeats any interlock on that \
+        input. It is often simulation code that was left in. Copy the input to a variable, and change \
+        that.",
+    severity: Severity::High,
+    cwe: &[471],
+    standards: &["PLCopen CP17", "Secure PLC 10"],
+    default: true,
+    hits: &[
+        controller!("VAR guard AT %IX0.2 : BOOL; END_VAR", "guard := TRUE;"),
+        ladder!({Test: BOOL}, "XIC(Test)OTE(Local:1:I.Data.0);"),
+    ],
+    misses: &[
+        controller!("VAR guard AT %IX0.2 : BOOL; lamp AT %QX0.2 : BOOL; END_VAR", "lamp := guard;"),
+        ladder!({Test: BOOL}, "XIC(Local:1:I.Data.0)OTE(Local:2:O.Data.0);"),
+    ],
+};
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let groups = subject.uses.grouped(|access| access.writes() && subject.program.area(access.place) == Some(Area::Input));
+    let finding = |writes: Vec<&Access>| {
+        let input = writes[0].expr;
+        let finding = subject.finding(&RULE, writes[0].site, input.span, format!("logic writes the physical input `{input}`"));
+        let finding = finding.help(format!("leave `{input}` to the device, and write a copy of it"));
+        writes[1..].iter().take(3).fold(finding, |finding, again| finding.related(again.expr.span, "and here"))
+    };
+    groups.into_iter().map(finding).collect()
+}

@@ -1,0 +1,49 @@
+//! What the rules on value ranges have in common.
+
+use cordon_findings::{Finding, Rule};
+use rustc_hash::FxHashSet;
+
+use super::Subject;
+use crate::analysis::ranges::Observation;
+
+/// A finding at an observed value, with its range and where it comes from.
+pub fn finding(subject: &Subject, rule: &'static Rule, seen: &Observation, message: String) -> Finding {
+    let mut finding = subject.finding(rule, seen.site, seen.expr.span, message);
+    if seen.expr.value().is_none() {
+        finding = finding.evidence(format!("here `{}` can be {}", seen.expr, seen.range));
+    }
+    if let Some(origin) = seen.range.origin {
+        let source = format!("`{}` is {}", origin.expr, origin.kind.describe());
+        finding = match origin.expr.key == seen.expr.key {
+            true => finding.evidence(source),
+            false => finding.related(origin.expr.span, source),
+        };
+    }
+    match seen.range.merge {
+        Some(merge) => finding.related(merge.span, "the paths meet after this"),
+        None => finding,
+    }
+}
+
+/// Reports each unguarded value once in a routine, since one check at its top mends every use.
+pub fn report<'a>(
+    subject: &Subject<'a>,
+    mut judge: impl FnMut(&Observation<'a>) -> Option<Finding>,
+) -> Vec<Finding> {
+    let (mut findings, mut reported) = (Vec::new(), FxHashSet::default());
+    for seen in subject.ranges() {
+        let cause = seen
+            .range
+            .origin
+            .filter(|_| seen.range.is_outside())
+            .map(|origin| (seen.site.routine, origin.expr.key));
+        if cause.is_none_or(|cause| !reported.contains(&cause))
+            && let Some(finding) = judge(seen)
+            && !seen.may_be_guarded(subject)
+        {
+            reported.extend(cause);
+            findings.push(finding);
+        }
+    }
+    findings
+}
