@@ -9,7 +9,7 @@ use cordon_plc::st::{self, Parsed, Text};
 
 use crate::lower::{Flow, Kind, Operator};
 use crate::scope::{Part, Tie};
-use crate::text::whole_span;
+use crate::text::{is_word_char, range_in, whole_span};
 use crate::tree::Tree;
 use crate::xml::Element;
 
@@ -38,6 +38,7 @@ pub struct File<'a> {
     place: String,
     /// Variables that the lowering of the current POU needs.
     generated: Vec<Variable>,
+    wires: usize,
     /// Those of the text that is embedded in the current body.
     comments: Vec<Span>,
     pragmas: Vec<Pragma>,
@@ -53,6 +54,7 @@ impl<'a> File<'a> {
             coverage: Coverage::new(format),
             place: String::new(),
             generated: Vec::new(),
+            wires: 0,
             comments: Vec::new(),
             pragmas: Vec::new(),
         }
@@ -78,6 +80,11 @@ impl<'a> File<'a> {
         let (mut project, members) = (self.project(), std::mem::take(&mut unit.members));
         project.add(unit);
         Part { members, ..self.part(project, Tie::Loose) }
+    }
+
+    /// The span of a `part` that was cut from the file's own text.
+    pub fn span_of(&self, part: &str) -> Span {
+        self.source.span(range_in(self.source.text(), part))
     }
 
     pub fn enter(&mut self, place: impl Into<String>) {
@@ -115,7 +122,16 @@ impl<'a> File<'a> {
             return self.unfilled(whole_span(text));
         }
         st::parse_expression(text, self.dialect).unwrap_or_else(|error| {
-            self.gap(error.span, error.message);
+            // A constant names no variable, so nothing but its value is lost.
+            let is_constant = text.as_str().split_once('#').is_some_and(|(ty, value)| {
+                !ty.is_empty()
+                    && ty.chars().chain(value.chars()).all(|letter| is_word_char(letter) || letter == '#')
+            });
+            if is_constant {
+                self.note(error.span, format!("`{}` is not a valid constant", text.as_str()));
+            } else {
+                self.gap(error.span, error.message);
+            }
             Expr::unknown("?", whole_span(text))
         })
     }
@@ -178,7 +194,12 @@ impl<'a> File<'a> {
     }
 
     pub fn st_body(&mut self, text: &Text) -> Body {
-        self.parsed(st::parse_body(text, self.dialect))
+        let mut body = self.parsed(st::parse_body(text, self.dialect));
+        for pragma in body.pragmas.iter().filter(|pragma| pragma.text.starts_with('{')) {
+            self.gap(pragma.span, "embedded C code is not audited");
+            body.state = BodyState::Partial;
+        }
+        body
     }
 
     /// States a gap for a drawn element that is not understood, and gives what stands for it.
@@ -238,15 +259,22 @@ impl<'a> File<'a> {
 
     /// A new variable of the current POU, for a wire that must keep its value from scan to scan.
     pub fn state(&mut self, span: Span) -> Expr {
-        let name = format!("_wire{}", self.generated.len() + 1);
+        self.wires += 1;
+        let name = format!("_wire{}", self.wires);
         let variable = Variable::new(name.as_str(), span, Section::Local, Type::Unknown);
         self.generated.push(Variable { generated: true, ..variable });
         Expr::name(name, span)
     }
 
+    /// Gives a POU the variables that lowering has made since the last call.
+    pub fn give_generated(&mut self, pou: &mut Pou) {
+        pou.variables.append(&mut self.generated);
+    }
+
     /// Ends a POU: gives it the variables that its lowering made, and counts its bodies.
     pub fn close(&mut self, mut pou: Pou) -> Pou {
-        pou.variables.append(&mut self.generated);
+        self.give_generated(&mut pou);
+        self.wires = 0;
         pou.bodies().for_each(|body| self.count(body));
         self.place.clear();
         pou

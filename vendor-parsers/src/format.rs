@@ -6,9 +6,10 @@ use cordon_plc::st::Text;
 
 use crate::file::{File, Malformed};
 use crate::scope::Part;
+use crate::text::{has_word, is_any};
 use crate::tree::Tree;
 use crate::xml::{Element, Xml, sniff_root};
-use crate::{binary, codesys, plain, rockwell};
+use crate::{bandr, binary, codesys, omron, plain, plcopen, rockwell, schneider, siemens};
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -83,9 +84,14 @@ pub fn format_by_suffix(path: &str) -> Option<&'static str> {
 pub fn recognise(source: &Source, tree: &Tree) -> Option<Format> {
     let suffix = source.suffix();
     let format = match sniff_root(source.text()) {
-        Some((root, rest)) => by_root(root, head(rest), &suffix),
+        Some((root, rest)) => by_root(root, rest, &suffix),
         None => by_text(source, &suffix, tree),
     };
+    let is_drawn =
+        is_any(&suffix, &["ld", "fbd", "cfc", "sfc", "ab"]) && bandr::is_among_its_files(source, tree);
+    let drawn =
+        refuse("br_graphical", "only the ST of Automation Studio is read; export this code as PLCopen XML");
+    let format = format.or(is_drawn.then_some(drawn));
     let promised = |name| Format { name, dialect: Dialect::Iec, reader: Reader::Mismatch };
     format.or_else(|| format_by_suffix(source.path()).map(promised))
 }
@@ -95,7 +101,8 @@ fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(4096)]
 }
 
-fn by_root(root: &str, _head: &str, suffix: &str) -> Option<Format> {
+fn by_root(root: &str, rest: &str, suffix: &str) -> Option<Format> {
+    let head = head(rest);
     Some(match root {
         "RSLogix5000Content" => xml("l5x", Dialect::Rockwell, rockwell::read_l5x),
         "TcPlcObject" => xml("twincat", Dialect::TwinCat, codesys::twincat::read_object),
@@ -105,21 +112,50 @@ fn by_root(root: &str, _head: &str, suffix: &str) -> Option<Format> {
         "TcSmProject" => xml("twincat_project", Dialect::TwinCat, codesys::solution::read_system),
         "TcSmItem" => xml("twincat_project", Dialect::TwinCat, |_, _| Vec::new()),
         "ExportFile" => xml("codesys", Dialect::Codesys3, codesys::export::read),
+        "Document" | "ObjectList" | "SW.Blocks.CompileUnit"
+            if head.contains("<SW.") || head.contains("<Engineering") =>
+        {
+            xml("simaticml", Dialect::Siemens, siemens::simaticml::read)
+        }
+        "CAEXFile" if rest.contains("AutomationProjectConfiguration") => {
+            xml("tia_aml", Dialect::Siemens, siemens::aml::read)
+        }
+        "project" if head.contains("plcopen.org/xml/tc6") => xml("plcopen", Dialect::Iec, plcopen::read),
+        "Project" if head.contains("TC65SC65BWG7TF10") => {
+            refuse("iec61131_10", "IEC 61131-10 XML is not read; export the project as .smc2 or PLCopen XML")
+        }
+        "SwConfiguration" => xml("br_project", Dialect::BAndR, bandr::read_tasks),
+        "Hardware" if head.contains("br-automation") && suffix == "hw" => {
+            xml("br_project", Dialect::BAndR, bandr::read_hardware)
+        }
+        _ if root.ends_with("ExchangeFile") => xml("control_expert", Dialect::Schneider, schneider::read),
+        _ if suffix == "oem" && head.contains("<Entity") => {
+            xml("sysmac", Dialect::Omron, omron::sysmac::read)
+        }
         _ if suffix == "sal" => refuse("twinsafe", "TwinSAFE logic is not read; review it in TwinCAT"),
         _ => return None,
     })
 }
 
-fn by_text(source: &Source, suffix: &str, _tree: &Tree) -> Option<Format> {
+fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
     let content = source.text();
     Some(match suffix {
         "l5k" | "txt" if rockwell::l5k::is_l5k(head(content)) => {
             text("l5k", Dialect::Rockwell, rockwell::l5k::read)
         }
         "scl" | "udt" | "db" if plain::is_st(content) => {
-            text("siemens_source", Dialect::Siemens, plain::read)
+            text("siemens_source", Dialect::Siemens, siemens::read_source)
         }
+        "s7dcl" => text("s7dcl", Dialect::Siemens, siemens::read_source),
+        "awl" => text("awl", Dialect::Siemens, siemens::read_awl),
+        "stl" if has_word(head(content), &["NETWORK"]) => text("awl", Dialect::Siemens, siemens::read_awl),
         "exp" if head(content).contains("(* @") => text("codesys23_exp", Dialect::Codesys2, plain::read),
+        "cxt" if head(content).contains("CXProgVer") => text("cxt", Dialect::Omron, omron::cxt::read),
+        "var" | "typ" | "fun" if plain::is_st(content) => {
+            text("br_st", Dialect::BAndR, bandr::read_declarations)
+        }
+        "iom" if has_word(content, &["VAR_CONFIG"]) => text("br_project", Dialect::BAndR, bandr::read_io_map),
+        "st" if bandr::is_among_its_files(source, tree) => text("br_st", Dialect::BAndR, plain::read),
         "st" | "iecst" | "il" | "iec" if plain::is_st(content) => text("st", Dialect::Iec, plain::read),
         _ => return None,
     })

@@ -2,16 +2,19 @@
 //!
 //! [`read`] recognises each file by its content, reads it on its own, and then gathers the files into projects.
 
-#![allow(dead_code, unused_imports)]
-
+mod bandr;
 mod binary;
 mod codesys;
 mod file;
 mod format;
 mod lower;
+mod omron;
 mod plain;
+mod plcopen;
 mod rockwell;
+mod schneider;
 mod scope;
+mod siemens;
 mod text;
 mod tree;
 mod xml;
@@ -21,6 +24,7 @@ use cordon_findings::{Coverage, Outcome, Source, SourceId, Sources, guard};
 use cordon_plc::Project;
 pub use format::format_by_suffix;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::file::File;
 use crate::scope::Part;
@@ -35,7 +39,8 @@ pub struct Reading {
 /// Reads every source that is PLC material, and leaves the others out of the coverage.
 pub fn read(sources: &Sources) -> Reading {
     let tree = Tree::new(sources);
-    let all: Vec<&Source> = sources.iter().collect();
+    let archives: FxHashSet<SourceId> = sources.iter().filter_map(Source::archive).collect();
+    let all: Vec<&Source> = sources.iter().filter(|source| !archives.contains(&source.id())).collect();
     let files: Vec<ReadFile> =
         all.into_par_iter().with_max_len(1).filter_map(|source| read_file(source, &tree)).collect();
     let (mut outcome, mut parts) = (Outcome::default(), Vec::new());

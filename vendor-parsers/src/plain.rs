@@ -7,7 +7,7 @@ use cordon_plc::st::{self, Text};
 use crate::file::{File, Malformed};
 use crate::lower::il;
 use crate::scope::Part;
-use crate::text::{blank_comments, has_word, is_any, is_word_char, lines, whole_span};
+use crate::text::{blank_comments, first_word, has_word, is_any, lines, whole_span};
 
 const OPENERS: &[&str] = &[
     "PROGRAM",
@@ -54,10 +54,6 @@ pub fn is_st(text: &str) -> bool {
     }
 }
 
-fn first_word(line: &str) -> &str {
-    line.split(|letter| !is_word_char(letter)).next().unwrap_or(line)
-}
-
 /// Whether a text is statements, perhaps after variables, with no POU around them.
 fn is_snippet(text: &str) -> bool {
     let opens = |line: &str| is_any(first_word(line), OPENERS) && !line.contains(":=");
@@ -82,23 +78,31 @@ pub fn read(file: &mut File) -> Result<Vec<Part>, Malformed> {
 /// Reads an instruction list. The other languages that are not ST belong to one vendor each.
 pub fn other_body(language: Language, text: &Text, file: &mut File) -> Body {
     match language {
-        Language::Il => il::body(text, file),
+        Language::Il => il::body(text, None, file),
         _ => file.unsupported(whole_span(text), text.as_str().split_whitespace().next().unwrap_or("?")),
     }
 }
 
 /// Parses the file, and hands each body that is not ST to `lower`.
 pub fn unit(file: &mut File, lower: impl Fn(Language, &Text, &mut File) -> Body) -> Unit {
-    let (source, dialect) = (file.source, file.dialect);
-    let mut text = Text::whole(source);
-    let snippet = is_snippet(source.text());
-    if snippet {
-        text = Text::empty(source.span(0..0));
-        text.push_filler("PROGRAM snippet\n");
-        text.push(source.text(), source.span(0..source.text().len()));
-        text.push_filler("\nEND_PROGRAM");
+    let source = file.source;
+    if !is_snippet(source.text()) {
+        return unit_of(&Text::whole(source), file, lower);
     }
-    let mut unit = file.parsed(st::parse_file(&text, dialect));
+    let mut text = Text::empty(source.span(0..0));
+    text.push_filler("PROGRAM snippet\n");
+    text.push(source.text(), source.span(0..source.text().len()));
+    text.push_filler("\nEND_PROGRAM");
+    let mut unit = unit_of(&text, file, lower);
+    // Nothing says who calls it, or what its undeclared names are.
+    unit.pous.iter_mut().for_each(|pou| (pou.name, pou.kind) = (file.stem().into(), PouKind::FunctionBlock));
+    unit
+}
+
+/// As [`unit`], for the file's text with something put in.
+pub fn unit_of(text: &Text, file: &mut File, lower: impl Fn(Language, &Text, &mut File) -> Body) -> Unit {
+    let source = file.source;
+    let mut unit = file.parsed(st::parse_file(text, file.dialect));
     let finish = |body: &mut Option<Body>, file: &mut File| {
         if let Some(body) = body.as_mut().filter(|body| body.state == BodyState::Unsupported) {
             let code = Text::verbatim(source.slice(body.span), source.id(), body.span.start as usize);
@@ -106,9 +110,6 @@ pub fn unit(file: &mut File, lower: impl Fn(Language, &Text, &mut File) -> Body)
         }
     };
     for mut pou in std::mem::take(&mut unit.pous) {
-        if snippet {
-            pou.name = file.stem().into();
-        }
         file.enter(pou.name.as_str());
         finish(&mut pou.body, file);
         pou.members.iter_mut().for_each(|member| finish(&mut member.body, file));

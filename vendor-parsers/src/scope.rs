@@ -6,6 +6,7 @@ use cordon_findings::{SourceId, Sources};
 use cordon_plc::model::{Dialect, Extent, Member, Name, Project, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::bandr;
 use crate::tree::last_part;
 
 /// What one file adds to a project.
@@ -44,6 +45,9 @@ pub fn gather(parts: Vec<Part>, sources: &Sources) -> Vec<Project> {
     }
     for ((_, root), mut parts) in families {
         parts.sort_by_key(|part| sources[part.source].path());
+        if parts[0].project.dialect == Dialect::BAndR {
+            parts = bandr::link_folders(parts, sources);
+        }
         let groups = neighbours(parts, 0, sources);
         projects.extend(groups.into_iter().map(|group| join(group.parts, root, sources)));
     }
@@ -124,11 +128,13 @@ struct Group {
 impl Group {
     fn of(part: Part) -> Self {
         let Project { pous, types, globals, dialect, .. } = &part.project;
-        let globals = globals.iter().map(|global| match &global.list {
+        // A B&R program has types of its own, and each configuration maps the same variables.
+        let types = types.iter().filter(|_| *dialect != Dialect::BAndR);
+        let globals = globals.iter().filter(|global| !global.generated).map(|global| match &global.list {
             Some(list) if *dialect != Dialect::Siemens => format!("{list}.{}", global.name).into(),
             _ => global.name.clone(),
         });
-        let names = pous.iter().map(|pou| pou.name.clone()).chain(types.iter().map(|ty| ty.name.clone()));
+        let names = pous.iter().map(|pou| pou.name.clone()).chain(types.map(|ty| ty.name.clone()));
         Self { names: names.chain(globals).collect(), parts: vec![part] }
     }
 }
@@ -176,6 +182,9 @@ fn join(mut parts: Vec<Part>, root: &str, sources: &Sources) -> Project {
     for mut part in parts {
         crate::plain::house_members(&mut part, &mut project, sources);
         absorb(&mut project, part.project);
+    }
+    if project.dialect == Dialect::BAndR {
+        bandr::map_io(&mut project);
     }
     project
 }

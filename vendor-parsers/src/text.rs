@@ -79,6 +79,11 @@ pub fn is_word_char(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
 }
 
+/// The word that a text starts with, which may be empty.
+pub fn first_word(text: &str) -> &str {
+    &text[..text.find(|letter| !is_word_char(letter)).unwrap_or(text.len())]
+}
+
 /// The rest after a prefix, in any letter case.
 pub fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     text.split_at_checked(prefix.len())

@@ -240,6 +240,25 @@ impl<'a> Element<'a> {
         self.joined(&self.pieces())
     }
 
+    /// As [`Element::text`], for XHTML, in which a break or the end of a paragraph ends a line.
+    pub fn markup_text(self) -> Text<'a> {
+        if self.find_all("br").next().is_none() && self.find_all("p").nth(1).is_none() {
+            return self.text();
+        }
+        let (raw, mut text) = (self.text.as_str(), Text::empty(self.head()));
+        for piece in self.pieces() {
+            let follows = raw[piece.0.end..].trim_start_matches("]]>");
+            let tag = follows.split(['>', ' ']).next().unwrap_or_default().trim_end_matches('/');
+            self.push_pieces(&[piece], &mut text);
+            text.push_filler(if tag.ends_with("br") || tag.ends_with("/p") || tag.ends_with(":p") {
+                "\n"
+            } else {
+                ""
+            });
+        }
+        text
+    }
+
     /// Adds all the text within, and then a line end.
     pub fn push_line(self, text: &mut Text) {
         self.push_pieces(&self.pieces(), text);

@@ -176,7 +176,7 @@ pub(super) fn tokenize(text: &str, dialect: Dialect, declarations: bool) -> Toke
         lexer: Kind::lexer(text.as_bytes()),
         dialect,
         module_tags: dialect == Dialect::Rockwell && !declarations,
-        nested_comments: !matches!(dialect, Dialect::Rockwell | Dialect::BAndR | Dialect::Schneider),
+        nested_comments: !matches!(dialect, Dialect::Rockwell | Dialect::BAndR),
     };
     let mut out = Tokens { tokens: Vec::with_capacity(text.len() / 6), ..Tokens::default() };
     while let Some(kind) = scanner.lexer.next() {
@@ -355,6 +355,12 @@ impl Scanner<'_> {
 
     fn pragma(&mut self) -> Kind {
         let rest = self.lexer.remainder();
+        // The C code of MATIEC, which has braces of its own.
+        if let Some(end) = rest.strip_prefix(b"{").and_then(|code| code.windows(2).position(|it| it == b"}}"))
+        {
+            self.lexer.bump(end + 3);
+            return Kind::Pragma;
+        }
         let mut quoted = false;
         let mut first_on_line = None;
         for (at, &byte) in rest.iter().enumerate() {

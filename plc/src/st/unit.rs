@@ -54,10 +54,16 @@ impl Parser<'_> {
         let named = self.is_name(1) && self.peek(2) != Kind::Eq && !self.is(1, &["AT", "ACCESS", "TO", "BY"]);
         let unnamed =
             self.peek(1) == Kind::EndUnit || self.peek(1) == Kind::Open && self.is(2, &["PRIORITY"]);
-        if !named && !unnamed {
+        if !named && !self.is_operator_name(1) && !unnamed {
             return None;
         }
         OPENERS.iter().find(|(word, _)| self.is(0, &[word])).map(|&(_, opener)| opener)
+    }
+
+    /// A library may declare the signature of an operator: `FUNCTION AND : ANY`.
+    fn is_operator_name(&self, ahead: usize) -> bool {
+        matches!(self.peek(ahead), Kind::And | Kind::Or | Kind::Xor | Kind::Not | Kind::Mod)
+            && self.peek(ahead + 1) == Kind::Colon
     }
 
     pub fn unit(&mut self) -> Unit {
@@ -140,6 +146,11 @@ impl Parser<'_> {
     /// A name, or a Siemens block number such as `OB 1`.
     pub fn block_name(&mut self) -> Result<(Name, Span)> {
         let first = self.at;
+        if self.is_operator_name(0) {
+            let name = Name::new(self.spelling(0));
+            self.advance();
+            return Ok((name, self.span_from(first)));
+        }
         let mut name = self.qualified_name()?;
         if self.kind() == Kind::Int && name.is_any(&["OB", "FB", "FC", "DB", "UDT"]) {
             name = format!("{name}{}", self.spelling(0)).into();
@@ -351,7 +362,12 @@ impl Parser<'_> {
             self.operators = 0;
             let target = self.postfix()?;
             self.expect(Kind::Assign, "`:=`")?;
-            values.extend(start_value(target, as_initial(self.initial_value()?)));
+            let mut value = as_initial(self.initial_value()?);
+            // A timer, counter or block, such as `T 24`.
+            if matches!(value.kind, ExprKind::Name(..)) && self.eat(Kind::Int) {
+                value = Expr::unknown("?", value.span);
+            }
+            values.extend(start_value(target, value));
             self.expect(Kind::Semicolon, "`;`")?;
         }
         block.initial = (!values.is_empty()).then(|| Expr::new(ExprKind::Struct(values), span));

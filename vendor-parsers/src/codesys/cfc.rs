@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 use super::archive::Object;
 use crate::file::File;
 use crate::lower::{Block, Callee, Input, Kind, Netlist, Port};
+use crate::text::is_any;
 use crate::xml::truth;
 
 /// What a box on an instance calls: the instance, or a method or action of it, written `Type.Member`.
 pub fn instance_callee(instance: Expr, ty: &str, call: &str) -> Callee {
-    match ty.rsplit_once('.').filter(|_| call.ends_with("Method") || call.ends_with("Action")) {
+    match ty.rsplit_once('.').filter(|_| is_any(call, &["Method", "LocalMethod", "Action"])) {
         Some((_, member)) => Callee::Function { name: instance.member(member), result: member.into() },
         None => Callee::Instance(instance),
     }

@@ -13,6 +13,7 @@ use cordon_plc::model::{Body, Member, MemberKind, Name, Pou, PouKind, Unit};
 use cordon_plc::st::Text;
 
 use self::archive::Object;
+pub use self::cfc::instance_callee;
 use crate::file::File;
 use crate::lower::transition_body;
 use crate::text::{append_line, cut, is_any};

@@ -226,9 +226,7 @@ impl Builder<'_, '_> {
             outputs.into_iter().enumerate().filter(|(_, output)| !output.get("Operand").is_empty())
         {
             match self.output(output, 0) {
-                Kind::Coil { target, kind: AssignKind::Plain | AssignKind::Coil, negated, edge: None }
-                    if pin(index) != "ENO" =>
-                {
+                Kind::Coil { target, kind: AssignKind::Plain | AssignKind::Coil, negated, edge: None } => {
                     block.stores.push(Store { negated, ..Store::new(pin(index), target) });
                 }
                 kind => wired.push((pin(index), kind)),

@@ -8,6 +8,8 @@ use crate::text::is_any;
 #[derive(Debug, Clone)]
 pub struct Block {
     pub callee: Callee,
+    /// The instruction that runs on an instance, where its type does not tell: Siemens `timer.TON()`.
+    pub method: Option<Name>,
     /// Variables that are written at the pins themselves, and so only when the block runs.
     pub stores: Vec<Store>,
     /// The result is power: `EN AND result`, as for a comparison on a rung.
@@ -18,7 +20,7 @@ pub struct Block {
 
 impl Block {
     pub fn new(callee: Callee) -> Self {
-        Self { callee, stores: Vec::new(), passes_power: false, may_fail: false }
+        Self { callee, method: None, stores: Vec::new(), passes_power: false, may_fail: false }
     }
 }
 

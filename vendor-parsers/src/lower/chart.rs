@@ -1,7 +1,9 @@
 //! Charts as they are drawn, with branch bars, links and jumps, reduced to steps and transitions.
 
 use cordon_findings::Span;
-use cordon_plc::model::{AssignKind, Body, Chart, Expr, ExprKind, Language, Name, Step, Stmt, Transition};
+use cordon_plc::model::{
+    AssignKind, Body, Chart, Expr, ExprKind, Language, Name, Step, Stmt, StmtKind, Transition,
+};
 use cordon_plc::st::{self, Text};
 use rustc_hash::FxHashSet;
 
@@ -133,4 +135,18 @@ pub fn transition_body(name: &str, text: &Text, file: &mut File) -> Body {
     let Some(condition) = bare_condition(text, file) else { return file.st_body(text) };
     let assignment = Stmt::assign(AssignKind::Plain, Expr::name(name, condition.span), condition);
     Body::new(Language::St, whole_span(text), vec![assignment])
+}
+
+/// Takes the value out of a last statement that assigns to `name`, in a rung or not.
+pub fn take_result(statements: &mut Vec<Stmt>, name: &str) -> Option<Expr> {
+    let is_result = |target: &Expr| matches!(&target.kind, ExprKind::Name(target, _) if target.is(name));
+    match &mut statements.last_mut()?.kind {
+        StmtKind::Assign { target, value, .. } if is_result(target) => {
+            let value = value.clone();
+            statements.pop();
+            Some(value)
+        }
+        StmtKind::Rung(rung) => take_result(&mut rung.body, name),
+        _ => None,
+    }
 }

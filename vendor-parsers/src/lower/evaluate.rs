@@ -76,6 +76,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
             let value = self.data(value, span);
             self.flow.assign(variable, value);
         }
+        std::mem::take(&mut self.nodes[index].next).into_iter().for_each(|next| self.take_turn(next));
     }
 
     fn port(&mut self, Port { node, pin }: &Port) -> Value {
@@ -170,7 +171,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
         self.powered(value)
     }
 
-    fn run(&mut self, index: usize, Node { kind, span, inputs, after }: Node) -> Vec<(Name, Value)> {
+    fn run(&mut self, index: usize, Node { kind, span, inputs, after, .. }: Node) -> Vec<(Name, Value)> {
         if let Some(block) = after.filter(|_| !self.strict_order) {
             self.take_turn(block);
         }
@@ -240,9 +241,20 @@ impl<'a, 'f> Evaluation<'a, 'f> {
         let arguments = values.into_iter().map(|(name, value)| (name, self.data(value, span))).collect();
         let wanted = self.states[index].wanted.clone();
         let guard = if block.passes_power { Power::RAIL } else { enable };
-        let mut call =
-            Invocation { guard, span, wanted, stores: block.stores, body: Vec::new(), outputs: Vec::new() };
-        let failed = (block.may_fail && call.wants("ENO")).then(|| self.flow.register(span));
+        // `ENO` is written whether or not the block runs.
+        let (reports, stores): (Vec<_>, Vec<_>) =
+            block.stores.into_iter().partition(|store| store.pin.is("ENO"));
+        let mut call = Invocation {
+            guard,
+            span,
+            method: block.method,
+            wanted,
+            stores,
+            body: Vec::new(),
+            outputs: Vec::new(),
+        };
+        let failed =
+            (block.may_fail && (call.wants("ENO") || !reports.is_empty())).then(|| self.flow.register(span));
         let result = self.invoke(block.callee, arguments, failed.clone(), &mut call);
         if let Some(success) = &failed {
             self.flow.assign(success.clone(), Expr::bool(true, span));
@@ -260,6 +272,10 @@ impl<'a, 'f> Evaluation<'a, 'f> {
         }
         self.flow.when(call.guard, call.body, span);
         let enabled = failed.map_or(enable, |success| self.flow.series_implied(enable, success));
+        for report in reports {
+            let value = self.flow.value(enabled, span);
+            self.flow.push(report.into_statement(value));
+        }
         call.outputs.push(("ENO".into(), Value::Power(enabled)));
         call.outputs
     }
@@ -309,7 +325,8 @@ impl<'a, 'f> Evaluation<'a, 'f> {
             Callee::Instance(instance) => {
                 let mut arguments = call.pass(inputs);
                 arguments.extend(call.stores.drain(..).map(Store::into_argument).chain(success));
-                call.body.push(Stmt::call(instance, arguments, span));
+                let callee = call.method.take().into_iter().fold(instance, Expr::member);
+                call.body.push(Stmt::call(callee, arguments, span));
                 None
             }
             Callee::Backed { name, tag, extra } => {
@@ -370,6 +387,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
 struct Invocation {
     guard: Power,
     span: Span,
+    method: Option<Name>,
     wanted: Vec<Name>,
     stores: Vec<Store>,
     body: Vec<Stmt>,

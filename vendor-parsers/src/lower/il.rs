@@ -9,7 +9,8 @@ use super::{Flow, Operator, Power};
 use crate::file::File;
 use crate::text::{blank_comments, find_outside, is_word_char, placed, range_in, split_list, whole_span};
 
-pub fn body(text: &Text, file: &mut File) -> Body {
+/// The list of a `transition` ends with its condition as the current result.
+pub fn body(text: &Text, transition: Option<&str>, file: &mut File) -> Body {
     let (code, comments) = blank_comments(text.as_str());
     file.lowered(Language::Il, whole_span(text), |file, flow| {
         file.comments(comments.into_iter().map(|range| text.span(range)));
@@ -18,6 +19,9 @@ pub fn body(text: &Text, file: &mut File) -> Body {
         let mut rest = code.trim_start();
         while !rest.is_empty() {
             rest = list.instruction(rest).trim_start();
+        }
+        if let Some((name, condition)) = transition.zip(list.result.take()) {
+            list.flow.assign(Expr::name(name, condition.span), condition);
         }
         if !list.deferred.is_empty() {
             list.file.gap(whole_span(text), "a parenthesis is never closed");

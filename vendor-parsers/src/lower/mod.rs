@@ -14,7 +14,7 @@ mod tidy;
 pub mod walk;
 
 pub use blocks::{Block, Callee, Operator, Store};
-pub use chart::{ChartGraph, transition_body};
+pub use chart::{ChartGraph, take_result, transition_body};
 pub use flow::{Flow, Power};
-pub use grid::Grid;
+pub use grid::{Grid, Point};
 pub use netlist::{Input, Kind, Netlist, Port};

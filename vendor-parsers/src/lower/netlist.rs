@@ -99,6 +99,8 @@ pub struct Node {
     pub inputs: Vec<Input>,
     /// An element that must run first, though no wire comes from it.
     pub after: Option<usize>,
+    /// The elements that run straight after it.
+    pub next: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -113,7 +115,13 @@ pub struct Netlist {
 
 impl Netlist {
     pub fn add(&mut self, kind: Kind, span: Span, inputs: impl IntoIterator<Item = Input>) -> usize {
-        self.nodes.push(Node { kind, span, inputs: inputs.into_iter().collect(), after: None });
+        self.nodes.push(Node {
+            kind,
+            span,
+            inputs: inputs.into_iter().collect(),
+            after: None,
+            next: Vec::new(),
+        });
         self.nodes.len() - 1
     }
 
@@ -137,6 +145,10 @@ impl Netlist {
 
     pub fn run_after(&mut self, node: usize, earlier: usize) {
         self.nodes[node].after = Some(earlier);
+    }
+
+    pub fn run_next(&mut self, node: usize, later: usize) {
+        self.nodes[node].next.push(later);
     }
 
     pub fn rail(&mut self, span: Span) -> Port {

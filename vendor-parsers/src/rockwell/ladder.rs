@@ -1,7 +1,7 @@
 //! Rung text: instructions in series, and branches in brackets.
 
 use cordon_findings::Span;
-use cordon_plc::model::{Body, Edit, Language, RungKind};
+use cordon_plc::model::{Body, Edit, Expr, Language, RungKind};
 use cordon_plc::st::Text;
 
 use super::Context;
@@ -123,8 +123,12 @@ impl Rung<'_, '_> {
             self.flow.condition(power);
             return Ok(power);
         }
-        let operands =
-            operands.into_iter().map(|operand| self.file.expression(&cut(self.text, operand))).collect();
+        // An operand that does not apply is left out: `GSV(WallClockTime,,DateTime,Now)`.
+        let read = |operand: &str| match operand {
+            "" => Expr::unknown("?", span),
+            _ => self.file.expression(&cut(self.text, operand)),
+        };
+        let operands = operands.into_iter().map(read).collect();
         Ok(Instruction { name, operands, span, power }.lower(self.context, self.flow))
     }
 }
