@@ -239,6 +239,15 @@ impl Scanner<'_> {
         let rest = self.lexer.remainder();
         Some(match kind {
             Kind::Word => return self.word(previous),
+            // Control Expert lets a name start with a digit, as plant codes do.
+            Kind::Int | Kind::Real
+                if self.dialect == Dialect::Schneider
+                    && self.lexer.slice().iter().all(|&byte| is_word_byte(byte))
+                    && let length @ 1.. = run(rest, is_word_byte) =>
+            {
+                self.lexer.bump(length);
+                Kind::Word
+            }
             Kind::Comment => self.comment(),
             Kind::Pragma => self.pragma(),
             Kind::String => self.quoted(b'\'', true, Kind::String),

@@ -291,8 +291,12 @@ impl Run<'_, '_> {
 
     fn jump(&mut self, condition: Option<Expr>, label: &str) {
         self.carry(label);
+        self.when(condition, StmtKind::Jump(label.into()));
+    }
+
+    fn when(&mut self, condition: Option<Expr>, statement: StmtKind) {
         let power = condition.map_or(Power::RAIL, |condition| self.flow.source(condition));
-        self.flow.leave(power, StmtKind::Jump(label.into()), self.span);
+        self.flow.leave(power, statement, self.span);
     }
 
     fn write(&mut self, kind: AssignKind, operand: &str, mut value: Expr) {
@@ -322,8 +326,8 @@ impl Run<'_, '_> {
         }
         let english = look_up(GERMAN, &name).or((self.list.german && name == "SE").then_some("SD"));
         let name = english.unwrap_or(&name);
-        let known = self.logic(name, operand).or_else(|| self.arithmetic(name, operand));
-        if known.or_else(|| self.control(name, operand)).is_none() {
+        let kinds = [Self::logic, Self::transfer, Self::arithmetic, Self::control];
+        if kinds.into_iter().find_map(|lower| lower(self, name, operand)).is_none() {
             let operands = split_list(operand).into_iter();
             let operands = operands
                 .map(|text| self.list.operands.read_loosely(text, self.span, self.file, self.flow))
@@ -401,6 +405,32 @@ impl Run<'_, '_> {
         Some(())
     }
 
+    /// The instructions that change the accumulators and leave the condition codes.
+    fn transfer(&mut self, name: &str, operand: &str) -> Option<()> {
+        let (first, second) = (self.get(ACCU1), self.get(ACCU2));
+        match name {
+            "L" | "LC" => {
+                let value = self.operand(operand);
+                self.list.registers.swap(ACCU1, ACCU2);
+                self.set(ACCU1, value);
+            }
+            "TAR1" | "TAR2" if operand.is_empty() => {
+                self.list.registers[ACCU2] = self.list.registers[ACCU1].take()
+            }
+            "T" => self.write(AssignKind::Plain, operand, first),
+            "TAK" => self.list.registers.swap(ACCU1, ACCU2),
+            "PUSH" => self.set(ACCU2, first),
+            "POP" => self.set(ACCU1, second),
+            "+" | "INC" | "DEC" => {
+                let op = if name == "DEC" { BinaryOp::Sub } else { BinaryOp::Add };
+                let sum = Expr::binary(op, first, self.operand(operand));
+                self.set(ACCU1, sum);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
     fn arithmetic(&mut self, name: &str, operand: &str) -> Option<()> {
         let (span, first, second) = (self.span, self.get(ACCU1), self.get(ACCU2));
         let typed =
@@ -409,24 +439,6 @@ impl Run<'_, '_> {
         // Word logic and shifts take a constant, or else the second accumulator.
         let mut other = || if operand.is_empty() { second.clone() } else { self.operand(operand) };
         let value = match name {
-            "L" | "LC" => {
-                let value = self.operand(operand);
-                self.list.registers.swap(ACCU1, ACCU2);
-                return Some(self.set(ACCU1, value));
-            }
-            "TAR1" | "TAR2" if operand.is_empty() => {
-                self.list.registers[ACCU2] = self.list.registers[ACCU1].take();
-                return Some(());
-            }
-            "T" => return Some(self.write(AssignKind::Plain, operand, first)),
-            "TAK" => return Some(self.list.registers.swap(ACCU1, ACCU2)),
-            "PUSH" => return Some(self.set(ACCU2, first)),
-            "POP" => return Some(self.set(ACCU1, second)),
-            "+" | "INC" | "DEC" => {
-                let sum =
-                    Expr::binary(if name == "DEC" { BinaryOp::Sub } else { BinaryOp::Add }, first, other());
-                return Some(self.set(ACCU1, sum));
-            }
             "MOD" => Expr::binary(BinaryOp::Mod, second, first),
             "AW" | "AD" => other().and(first),
             "OW" | "OD" => other().or(first),
@@ -440,7 +452,8 @@ impl Run<'_, '_> {
             _ if let Some(function) = look_up(FUNCTIONS, name) => self.function(function, vec![first]),
             _ if operator?.is_comparison() => {
                 self.list.compared = Some((second, first));
-                return Some(self.replace_result(self.condition_code(operator?), true));
+                self.replace_result(self.condition_code(operator?), true);
+                return Some(());
             }
             _ => operator?.apply(vec![second, first], span),
         };
@@ -469,14 +482,10 @@ impl Run<'_, '_> {
                 }
                 self.set(RESULT, Expr::bool(true, span));
                 let condition = if name.contains('N') { result.negated() } else { result };
-                if name.starts_with('J') {
-                    return Some(self.jump(Some(condition), operand));
-                }
-                let power = self.flow.source(condition);
-                if name == "CC" {
-                    self.call(power, operand)
-                } else {
-                    self.flow.leave(power, StmtKind::Return, span)
+                match name {
+                    "CC" => self.call(Some(condition), operand),
+                    "BEC" => self.when(Some(condition), StmtKind::Return),
+                    _ => self.jump(Some(condition), operand),
                 }
             }
             "JBI" => self.jump(Some(self.get(BINARY_RESULT)), operand),
@@ -486,8 +495,8 @@ impl Run<'_, '_> {
                 self.set(ACCU1, Expr::binary(BinaryOp::Sub, self.get(ACCU1), Expr::int(1, span)));
                 self.jump(Some(Expr::binary(BinaryOp::Ne, self.get(ACCU1), Expr::int(0, span))), operand);
             }
-            "BE" | "BEU" => self.flow.leave(Power::RAIL, StmtKind::Return, span),
-            "CALL" | "UC" => self.call(Power::RAIL, operand),
+            "BE" | "BEU" => self.when(None, StmtKind::Return),
+            "CALL" | "UC" => self.call(None, operand),
             "OPN" => {
                 self.list.operands.opened =
                     numbered_block(operand).filter(|_| strip_prefix(operand, "DI").is_none())
@@ -499,7 +508,7 @@ impl Run<'_, '_> {
     }
 
     /// `FB 1, DB 1 (a := MW 2)`, `"Valve" (...)` or `#instance (...)`.
-    fn call(&mut self, power: Power, text: &str) {
+    fn call(&mut self, condition: Option<Expr>, text: &str) {
         let (head, list) = text.split_at(find_outside(text, b"(").unwrap_or(text.len()));
         let names = split_list(head.split('{').next().unwrap_or(head));
         let mut callee = self.operand(names.last().unwrap_or(&""));
@@ -524,7 +533,7 @@ impl Run<'_, '_> {
                 });
             }
         }
-        self.flow.when(power, vec![Stmt::call(callee, arguments, self.span)], self.span);
+        self.when(condition, StmtKind::Expr(Expr::call(callee, arguments, self.span)));
         (self.list.registers, self.list.chain, self.list.compared) = Default::default();
     }
 }
