@@ -1,7 +1,5 @@
 //! Verilog and SystemVerilog elaboration, analyses and rules.
 
-#![allow(dead_code, reason = "the clock, state-machine and security rules use the rest")]
-
 mod analysis;
 mod cells;
 mod elaborate;
@@ -10,9 +8,11 @@ mod ledger;
 mod library;
 mod rules;
 mod syntax;
+mod tables;
+mod waivers;
 mod words;
 
-use cordon_findings::{Outcome, Rule, Selection, Sources};
+use cordon_findings::{Outcome, Rule, Selection, Sources, guard};
 pub use library::FileList;
 
 /// What the user may say about a design. The defaults need no set-up.
@@ -49,6 +49,13 @@ pub fn audit(sources: &Sources, options: &Options) -> Outcome {
     let library = library::Library::load(sources, options, &herd, &mut ledger);
     let elaborated = elaborate::elaborate(&library, &options.tops, herd.get(), &mut ledger);
     let design = analysis::Design::new(&library, elaborated);
-    let findings = rules::run(&design, &options.selection, &mut ledger);
-    Outcome { findings, coverage: ledger.into_coverage(sources), tables: Vec::new() }
+    let mut findings = rules::run(&design, &options.selection, &mut ledger);
+    waivers::apply(&mut findings, sources, options.trust_tree, &mut ledger);
+    let tables = guard(|| tables::tables(&design));
+    let cut = format!("signals are not followed past the first {} instances", analysis::MAX_INSTANCES);
+    let crash = tables.as_ref().err().map(|crash| format!("the clock domains were not listed: {crash}"));
+    for message in design.tree().is_cut.then_some(cut).into_iter().chain(crash) {
+        design.tops.iter().for_each(|&top| ledger.gap(design.view(top).definition.name.span, &message));
+    }
+    Outcome { findings, coverage: ledger.into_coverage(sources), tables: tables.unwrap_or_default() }
 }

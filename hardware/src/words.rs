@@ -32,29 +32,6 @@ pub fn has(name: &str, words: &[&str]) -> bool {
     split(name).any(|word| is_one_of(word, words))
 }
 
-/// `clk`, `HCLK` or `clock_i`, but not `clk_en` or `clock_select`.
-pub fn is_clock(name: &str) -> bool {
-    const OF_A_CLOCK: &[&str] = &[
-        "en", "ena", "enable", "ce", "sel", "select", "div", "cnt", "count", "counter", "req", "ack",
-        "valid", "on", "off", "dis", "disable", "ok", "locked", "status", "rise", "fall", "edge", "pulse",
-        "tick", "stop", "mode", "cfg",
-    ];
-    let is_clock_word = |word: &str| {
-        let word = word.to_ascii_lowercase();
-        word.ends_with("clk")
-            || word.ends_with("clock")
-            || matches!(&*word, "ck" | "tck" | "clkn" | "clkin" | "clka" | "clkb")
-    };
-    split(name).any(is_clock_word) && !has(name, OF_A_CLOCK)
-}
-
-pub fn is_unused(name: &str) -> bool {
-    has(
-        name,
-        &["unused", "nc", "dummy", "spare", "open", "unconnected", "ignore", "ignored", "reserved", "rsvd"],
-    )
-}
-
 /// Whether two pieces of source differ only in white space.
 pub fn same_code(one: &str, other: &str) -> bool {
     let visible = |byte: &u8| !byte.is_ascii_whitespace();

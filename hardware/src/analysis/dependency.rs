@@ -127,7 +127,7 @@ impl<'a> View<'a> {
     }
 
     fn is_transparent(self, index: usize) -> bool {
-        self.is_combinational(&self.drives[index]) && self.latches().binary_search(&index).is_err()
+        self.is_combinational(&self.drives[index]) && !self.is_latch(index)
     }
 
     /// The input bits that reach some output bits with no register or latch between.

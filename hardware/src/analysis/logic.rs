@@ -269,6 +269,110 @@ impl<'a> Logic<'a> {
         formula
     }
 
+    /// When a value is, in part, a copy of signal bits that `is_source` accepts. Wires are looked through.
+    pub fn passes(&mut self, tap: Tap, is_source: &dyn Fn(Bits) -> bool) -> Formula {
+        self.passes_in(tap, is_source, &mut FxHashMap::default())
+    }
+
+    fn passes_in(
+        &mut self,
+        tap: Tap,
+        is_source: &dyn Fn(Bits) -> bool,
+        known: &mut FxHashMap<Tap, Formula>,
+    ) -> Formula {
+        if let Some(&formula) = known.get(&tap) {
+            return formula;
+        }
+        known.insert(tap, Formula::FALSE);
+        let graph = &self.view.module.graph;
+        let [first, second, third] = graph[tap.node].args;
+        let formula = if tap.bits(graph).is_some_and(is_source) {
+            Formula::TRUE
+        } else if graph[tap.node].op == Op::Mux {
+            let [then, otherwise] = [second, third].map(|arm| self.passes_in(tap.on(arm), is_source, known));
+            let test = if then == otherwise { Formula::TRUE } else { self.of(first) };
+            self.choose(test, then, otherwise)
+        } else {
+            let any = self.view.carried(tap).into_iter().fold(Formula::FALSE, |any, part| {
+                let one = self.passes_in(part, is_source, known);
+                self.or(any, one)
+            });
+            // A row of copies of one bit opens or shuts an AND gate.
+            let masks = [first, second].into_iter().filter(|&mask| {
+                graph[mask].op == Op::Repeat && graph.applied(tap.node, Operator::And).is_some()
+            });
+            let opens: Vec<_> =
+                masks.map(|mask| graph[mask].args[0]).filter(|&bit| graph.width(bit) == 1).collect();
+            let open = if any == Formula::FALSE { any } else { self.all(&opens) };
+            self.and(any, open)
+        };
+        known.insert(tap, formula);
+        formula
+    }
+
+    /// A formula with one signal bit fixed.
+    pub fn given(&mut self, formula: Formula, bit: Bits, level: bool) -> Formula {
+        match self.variables.iter().position(|&variable| variable == Some(bit)) {
+            Some(variable) => self.restrict(formula, variable as u32, level, &mut FxHashMap::default()),
+            None => formula,
+        }
+    }
+
+    fn restrict(
+        &mut self,
+        formula: Formula,
+        fixed: u32,
+        level: bool,
+        known: &mut FxHashMap<Formula, Formula>,
+    ) -> Formula {
+        let Branch { variable, set, clear } = self.branches[formula.0 as usize];
+        if variable < fixed {
+            return formula;
+        } else if variable == fixed {
+            return if level { set } else { clear };
+        } else if let Some(&result) = known.get(&formula) {
+            return result;
+        }
+        let [set, clear] = [set, clear].map(|next| self.restrict(next, fixed, level, known));
+        let result = self.branch(variable, set, clear);
+        known.insert(formula, result);
+        result
+    }
+
+    /// The level of a bit at which a formula holds in strictly fewer cases than at the other.
+    pub fn restraining_level(&mut self, formula: Formula, bit: Bits) -> Option<bool> {
+        let [high, low] = [true, false].map(|level| self.given(formula, bit, level));
+        match (self.without(high, low) == Formula::FALSE, self.without(low, high) == Formula::FALSE) {
+            (true, false) => Some(true),
+            (false, true) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The signal bits that a formula depends on, in order.
+    pub fn inputs(&self, formula: Formula) -> Vec<Bits> {
+        let (mut seen, mut pending, mut found) =
+            (rustc_hash::FxHashSet::default(), vec![formula], Vec::new());
+        while let Some(formula) = pending.pop() {
+            if formula.0 > 1 && seen.insert(formula) {
+                let Branch { variable, set, clear } = self.branches[formula.0 as usize];
+                found.extend(self.variables[variable as usize]);
+                pending.extend([set, clear]);
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// Stops a signal's bits from being looked through, so that formulas name them.
+    pub fn keep(&mut self, bits: Bits) {
+        for bit in (0..bits.width.min(MAX_COMPARED_BITS)).map(|offset| bits.part(offset, 1)) {
+            let variable = self.variable(Some(bit));
+            self.signals.insert(bit, variable);
+        }
+    }
+
     /// One way for a formula to hold, in terms of signals, such as `mode = 2, req = 0`.
     pub fn example(&self, mut formula: Formula) -> Option<String> {
         let mut levels = BTreeMap::new();

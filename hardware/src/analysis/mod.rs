@@ -1,17 +1,30 @@
 //! What rules ask of an elaborated design. Each answer is worked out when first asked for, and kept.
 
 mod assume;
+mod clocking;
+pub mod crossings;
 mod dependency;
+mod domains;
+mod hierarchy;
+pub mod locks;
 mod logic;
+mod machines;
+pub mod roles;
+mod secrets;
 mod storage;
 mod tap;
+pub mod windows;
 
 use std::ops::Deref;
 use std::sync::OnceLock;
 
 pub use assume::Assume;
+pub use clocking::{Block, Register, Reset, is_ordinary_control};
 use cordon_findings::{Finding, Rule, Span};
+pub use hierarchy::{MAX_INSTANCES, Origin, OriginKind, Site, SiteId};
 pub use logic::{Formula, Logic};
+pub use machines::Machine;
+pub use secrets::{MIN_SECRET_BITS, looks_chosen};
 pub use tap::Tap;
 
 use crate::elaborate::Elaborated;
@@ -28,6 +41,9 @@ pub struct Design<'a> {
     pub library: &'a Library<'a>,
     pub tops: Vec<ModuleId>,
     modules: Vec<(Module<'a>, Answers)>,
+    tree: OnceLock<hierarchy::Tree>,
+    domains: OnceLock<domains::Domains>,
+    crossings: OnceLock<Vec<crossings::Crossing>>,
 }
 
 #[derive(Default)]
@@ -35,15 +51,18 @@ struct Answers {
     dependencies: dependency::Answers,
     stale_reads: OnceLock<Vec<usize>>,
     latches: OnceLock<Vec<usize>>,
+    blocks: OnceLock<Vec<Block>>,
+    stuck: OnceLock<Vec<(usize, crate::ir::Value)>>,
+    machines: OnceLock<Vec<Machine>>,
+    secrets: OnceLock<Vec<SignalId>>,
+    copies: OnceLock<Vec<Vec<(crate::ir::Bits, Tap)>>>,
 }
 
 impl<'a> Design<'a> {
     pub fn new(library: &'a Library<'a>, Elaborated { modules, tops }: Elaborated<'a>) -> Self {
-        Self {
-            library,
-            tops,
-            modules: modules.into_iter().map(|module| (module, Answers::default())).collect(),
-        }
+        let modules = modules.into_iter().map(|module| (module, Answers::default())).collect();
+        let (tree, domains, crossings) = Default::default();
+        Self { library, tops, modules, tree, domains, crossings }
     }
 
     pub fn view(&'a self, id: ModuleId) -> View<'a> {

@@ -66,6 +66,10 @@ impl<'a> View<'a> {
         })
     }
 
+    pub fn is_latch(self, drive: usize) -> bool {
+        self.latches().binary_search(&drive).is_ok()
+    }
+
     /// When a drive keeps its old value, in the cases that its author allows for.
     pub fn when_kept(self, logic: &mut Logic, drive: &Drive) -> Formula {
         if drive.complete && !self.is_fed_back(drive) {

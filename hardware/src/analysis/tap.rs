@@ -127,6 +127,34 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The values whose bits a tap passes on unmixed: through selections, masks and wires, but no cipher or sum.
+    pub fn carried(self, tap: Tap) -> SmallVec<[Tap; 3]> {
+        let graph = &self.graph;
+        match graph[tap.node].op {
+            Op::Signal { .. } => {
+                let bits = tap.bits(graph).expect("it reads a signal");
+                let wires = self.drives_over(bits).filter(|(_, drive)| self.is_combinational(drive));
+                wires.map(|(_, drive)| Tap::of_drive(drive, bits)).collect()
+            }
+            Op::Mux | Op::Select | Op::Store => tap.inputs(graph).into_iter().skip(1).collect(),
+            Op::Apply(Operator::And | Operator::Or) => {
+                tap.inputs(graph).into_iter().filter(|input| graph[input.node].op != Op::Repeat).collect()
+            }
+            Op::Slice { .. } | Op::Concat | Op::Apply(Operator::Invert) => tap.inputs(graph),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// Everything that `carried` reaches from a tap, the tap included.
+    pub fn all_carried(self, tap: Tap) -> Vec<Tap> {
+        let (mut found, mut seen, mut at) = (vec![tap], FxHashSet::from_iter([tap]), 0);
+        while let Some(&tap) = found.get(at) {
+            found.extend(self.carried(tap).into_iter().filter(|&next| seen.insert(next)));
+            at += 1;
+        }
+        found
+    }
+
     /// The signal bits that a node reads directly.
     pub fn support(self, node: NodeId) -> Vec<Bits> {
         let mut found = Vec::new();

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use cordon_findings::{Source, SourceId, Sources};
+use cordon_findings::{Source, SourceId, Sources, Span};
 use rustc_hash::FxHashMap;
 
 use super::FileList;
@@ -25,6 +25,17 @@ pub struct Files<'a> {
 pub fn nearness(one: &Source, other: &Source) -> usize {
     let shared = one.path().split('/').zip(other.path().split('/')).take_while(|(a, b)| a == b).count();
     2 * shared + usize::from(one.folder() == other.folder())
+}
+
+/// The names that follow `` `define `` in a file's text.
+pub fn defined_macros(source: &Source) -> impl Iterator<Item = (&str, Span)> {
+    let text = source.text();
+    memchr::memmem::find_iter(text.as_bytes(), "`define").map(move |at| {
+        let rest = text[at + "`define".len()..].trim_start();
+        let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or(rest);
+        let start = text.len() - rest.len();
+        (name, source.span(start..start + name.len()))
+    })
 }
 
 /// `name` as seen from `folder`, without `.` and `..`.
@@ -104,12 +115,7 @@ impl<'a> Files<'a> {
         let mut definers = FxHashMap::<_, Vec<_>>::default();
         let is_header = |source: &Source| matches!(&*source.suffix(), "h" | "inc" | "vinc" | "svi" | "def");
         for source in self.sources.iter().filter(|s| format_by_suffix(s.path()).is_some() || is_header(s)) {
-            for at in memchr::memmem::find_iter(source.text().as_bytes(), "`define") {
-                let rest = source.text()[at + "`define".len()..].trim_start();
-                let name =
-                    rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or(rest);
-                definers.entry(name).or_default().push(source.id());
-            }
+            defined_macros(source).for_each(|(name, _)| definers.entry(name).or_default().push(source.id()));
         }
         definers
     }

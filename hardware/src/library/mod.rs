@@ -91,6 +91,16 @@ impl<'a> Library<'a> {
         self.units.push(FileUnit { items: unit.items, left_out: text.left_out, one_sided });
     }
 
+    /// Where the nearest file defines the macro that a span calls.
+    pub fn macro_behind(&self, call: Span) -> Option<Span> {
+        let name = self.sources.slice(call).strip_prefix('`')?;
+        let definitions = self.sources.iter().filter_map(|source| {
+            let (_, at) = files::defined_macros(source).find(|&(defined, _)| defined == name)?;
+            Some((Reverse(nearness(source, &self.sources[call.source])), at))
+        });
+        definitions.min().map(|(_, span)| span)
+    }
+
     /// Every definition of a name.
     pub fn named(&self, name: &str) -> &[usize] {
         self.by_name.get(name).map_or(&[], Vec::as_slice)

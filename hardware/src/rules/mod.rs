@@ -46,7 +46,43 @@ catalogue! {
         duplicate_condition: Module,
         identical_branches: Module,
         overwritten_assignment: Module,
+        stuck_register: Module,
         case_pragma_mismatch: Module,
+        unused_control_input: Module,
+    }
+    clocks {
+        missing_reset: Module,
+        async_reset_malformed: Design,
+        reset_polarity: Design,
+        reset_inconsistent: Module,
+        constant_clock_or_reset: Module,
+        glitchy_clock_or_reset: Design,
+        cdc_unsynchronized: Design,
+        cdc_multibit: Design,
+        cdc_logic_before_sync: Design,
+        reset_release_unsynchronized: Design,
+    }
+    machines {
+        fsm_unreachable_state: Module,
+        fsm_trap_state: Module,
+        fsm_no_recovery: Module,
+        fsm_duplicate_encoding: Module,
+    }
+    security {
+        hardcoded_key: Module,
+        debug_overrides_lock: Module,
+        lock_bit_clearable: Module,
+        lock_reset_mismatch: Module,
+        security_reg_no_reset: Module,
+        inconsistent_guard: Module,
+        check_after_use: Module,
+        secret_to_output: Module,
+        secret_not_cleared: Module,
+        weak_secret_width: Module,
+        address_overlap: Module,
+        writable_rom: Module,
+        rare_trigger: Module,
+        synthesis_only_logic: Module,
     }
 }
 

@@ -299,7 +299,6 @@ pub struct Loop<'a> {
     pub condition: Option<Expr<'a>>,
     pub step: &'a [Statement<'a>],
     pub body: Statement<'a>,
-    pub span: Span,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::View;
 use crate::ir::{ProcessKind, SignalTraits, Write};
-use crate::words;
+use crate::analysis::roles;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -80,7 +80,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
 fn hazard(view: View, write: &Write) -> Option<(Span, &'static str)> {
     let (id, signal) = (write.bits.signal, &view[write.bits.signal]);
     let is_edge = |process: &crate::ir::Process| process.events.iter().any(|event| event.edge.is_some() && view.graph.bits(event.node) == Some(write.bits));
-    if signal.is(SignalTraits::LOOP_COUNTER) || words::is_clock(signal.name) || view.processes.iter().any(is_edge) {
+    if signal.is(SignalTraits::LOOP_COUNTER) || roles::is_clock(signal.name) || view.processes.iter().any(is_edge) {
         return None;
     }
     let mixed = view.writes_of(id).find(|other| other.process == write.process && !other.blocking && other.bits.overlaps(write.bits));

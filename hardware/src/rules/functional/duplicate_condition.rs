@@ -1,5 +1,4 @@
 use cordon_findings::{Finding, Rule, Severity};
-use rustc_hash::FxHashMap;
 
 use crate::analysis::View;
 use crate::ir::Test;
@@ -55,10 +54,8 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         if decision.subject.is_some_and(|subject| view.graph.is_constant(subject.node)) {
             continue;
         }
-        let mut earlier = FxHashMap::default();
-        for test in decision.tests.iter().filter(|test| !view.graph.is_constant(test.holds)) {
-            let first: &Test = earlier.entry(test.holds).or_insert(test);
-            if first.arm == test.arm || test.operand.varies && !same_text(view, first, test) {
+        for (first, test) in view.repeated_tests(decision) {
+            if view.are_distinct_states(decision, first, test) || (test.operand.varies && !same_text(view, first, test)) {
                 continue;
             }
             let is_label = decision.subject.is_some() && view.graph.is_constant(test.operand.node);

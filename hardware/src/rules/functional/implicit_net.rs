@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::View;
 use crate::ir::{ProcessKind, SignalTraits};
-use crate::words;
+use crate::analysis::roles;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -61,7 +61,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         });
         let is_on_unknown = view.drives_of(id).any(|drive| view.kind_of(drive.process) == ProcessKind::Foreign);
         let (problem, severity) = match wider {
-            _ if signal.reads.is_empty() && words::is_unused(signal.name) => continue,
+            _ if signal.reads.is_empty() && roles::is_unused(signal.name) => continue,
             _ if is_on_unknown => continue,
             _ if signal.reads.is_empty() => ("nothing reads it".to_owned(), Severity::Medium),
             Some(width) => (format!("it is joined to {width} bits"), Severity::High),

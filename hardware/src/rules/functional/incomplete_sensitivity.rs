@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity, Edit, Fix, Span};
 
 use crate::analysis::{Assume, View};
 use crate::ir::{Bits, Process, ProcessKind, Read};
-use crate::words;
+use crate::analysis::roles;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -50,7 +50,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         }
         let listed: Vec<_> = process.events.iter().flat_map(|event| view.support(event.node)).collect();
         let reads = &view.reads[process.reads.clone()];
-        let is_idle_clock = |bits: &&Bits| words::is_clock(view[bits.signal].name) && reads.iter().all(|read| !read.bits.overlaps(**bits));
+        let is_idle_clock = |bits: &&Bits| roles::is_clock(view[bits.signal].name) && reads.iter().all(|read| !read.bits.overlaps(**bits));
         if let Some(&clock) = listed.iter().find(is_idle_clock) {
             findings.push(missing_edge(view, process, clock));
             continue;

@@ -2,6 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Formula, Logic, View};
 use crate::ir::{Drive, ProcessKind, SignalTraits};
+use crate::analysis::roles;
 use crate::words;
 use crate::rules::{BASE, example};
 
@@ -106,8 +107,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
 
 /// A latch that a clock opens, that gates a clock, or that is named as one.
 fn is_meant(view: View, drive: &Drive) -> bool {
-    let is_clock = |name| words::is_clock(name);
     let mut openers = view.writes_behind(drive).flat_map(|write| view.support(write.guard));
     let is_cell = view.processes.len() <= 3 && words::has(view.name(), &["latch", "dlatch", "icg"]);
-    is_cell || openers.any(|bits| is_clock(view[bits.signal].name))
+    is_cell || openers.any(|bits| roles::is_clock(view[bits.signal].name))
 }

@@ -41,7 +41,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let mut late = process.writes.clone().filter(|&index| !view.writes[index].blocking);
         let read_back = late.find_map(|index| {
             let write = &view.writes[index];
-            let is_latch = view.drives_over(write.bits).any(|(drive, _)| view.latches().binary_search(&drive).is_ok());
+            let is_latch = view.drives_over(write.bits).any(|(drive, _)| view.is_latch(drive));
             let mut reads = view.module.reads_of(write.bits.signal).filter(|read| read.process == write.process && read.bits.overlaps(write.bits));
             Some((write, reads.find(|read| !is_latch && !write.span.contains(read.span))?))
         });

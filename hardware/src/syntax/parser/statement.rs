@@ -312,14 +312,7 @@ impl<'a> Parser<'a, '_> {
 
     fn general_loop(&mut self) -> Parsed<Statement<'a>> {
         let keyword = self.bump();
-        let mut looped = Loop {
-            items: &[],
-            start: &[],
-            condition: None,
-            step: &[],
-            body: Statement::Null,
-            span: keyword.span,
-        };
+        let mut looped = Loop { items: &[], start: &[], condition: None, step: &[], body: Statement::Null };
         match keyword.kind {
             DO_KW => {
                 looped.body = self.statement()?;

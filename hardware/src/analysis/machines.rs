@@ -1,0 +1,190 @@
+//! The values that registers can take: state machines, and registers that never change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cordon_findings::Span;
+
+use super::{Assume, Block, Register, View};
+use crate::ir::{Bits, Decision, Drive, Test, Value};
+use crate::syntax::ast::ExprKind;
+use crate::words;
+
+/// States in a machine that is examined.
+const MAX_STATES: usize = 256;
+
+/// A register that is given only constants, and that a choice tells apart. One or two processes may describe it.
+pub struct Machine {
+    pub drive: usize,
+    pub bits: Bits,
+    pub reset: Option<u64>,
+    /// Each code that is tested for, with the label and the arm.
+    pub arms: BTreeMap<u64, (Span, Span)>,
+    /// What can follow each code, while no reset is active.
+    pub next: BTreeMap<u64, BTreeSet<u64>>,
+}
+
+impl Machine {
+    pub fn reachable(&self) -> BTreeSet<u64> {
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(self.reset));
+        while let Some(code) = pending.pop() {
+            if reached.insert(code) {
+                pending.extend(self.next.get(&code).into_iter().flatten());
+            }
+        }
+        reached
+    }
+
+    pub fn changes_bits_together(&self) -> bool {
+        self.next.iter().any(|(from, next)| next.iter().any(|to| (from ^ to).count_ones() > 1))
+    }
+}
+
+impl<'a> View<'a> {
+    /// The register bits that a `case` selects on.
+    pub fn state_behind(self, decision: &Decision) -> Option<Bits> {
+        let bits = self
+            .resolve(self.tap(self.graph.parts(decision.subject?.node).first().copied()?))
+            .bits(&self.graph)?;
+        self.drives_over(bits).any(|(_, drive)| self.is_clocked(drive)).then_some(bits)
+    }
+
+    /// Each test of a choice that repeats the test of an earlier arm, after that earlier one.
+    pub fn repeated_tests<'d>(self, decision: &'d Decision<'d>) -> Vec<(&'d Test<'d>, &'d Test<'d>)> {
+        let mut earlier = rustc_hash::FxHashMap::default();
+        let tests = decision
+            .tests
+            .iter()
+            .filter(|test| decision.tests.len() > 1 && !self.graph.is_constant(test.holds));
+        let pairs = tests.map(|test| (*earlier.entry(test.holds).or_insert(test), test));
+        pairs.filter(|(first, second)| first.arm != second.arm).collect()
+    }
+
+    /// Whether two labels are differently named states of one register.
+    pub fn are_distinct_states(self, decision: &Decision, one: &Test, other: &Test) -> bool {
+        let name = |test: &Test| {
+            Some(self.text(test.operand.expr.span))
+                .filter(|text| text.starts_with(|c: char| c.is_alphabetic() || c == '`'))
+        };
+        let is_fed_back = |bits: Bits| {
+            self.drives_over(bits).any(|(_, drive)| {
+                self.fan_in(self.tap(drive.value)).iter().any(|source| source.overlaps(bits))
+            })
+        };
+        name(one).zip(name(other)).is_some_and(|(one, other)| one != other)
+            && self.state_behind(decision).is_some_and(is_fed_back)
+    }
+
+    pub fn machines(self) -> &'a [Machine] {
+        self.answers.machines.get_or_init(|| {
+            let mut tested = BTreeMap::<Bits, BTreeMap<_, _>>::new();
+            for decision in self.facts.decisions.iter().filter(|decision| decision.tests.len() > 1) {
+                let (Some(choice), subject) = (decision.choice, self.state_behind(decision)) else {
+                    continue;
+                };
+                for test in &decision.tests {
+                    let compared = self.graph.applied(test.holds, crate::ir::Operator::Equal);
+                    let (bits, code, label) = match (test.operand.expr.kind, compared) {
+                        _ if subject.is_some() => (subject, test.operand.node, test.operand.expr.span),
+                        (ExprKind::Binary(_, _, label), Some((state, code))) => {
+                            (self.graph.bits(state), code, label.span)
+                        }
+                        _ => continue,
+                    };
+                    if let Some((bits, code)) = bits.zip(self.graph.value(code).and_then(Value::to_u64)) {
+                        tested
+                            .entry(bits)
+                            .or_default()
+                            .entry(code)
+                            .or_insert((label, choice.arms[test.arm].span));
+                    }
+                }
+            }
+            tested.into_iter().filter_map(|(bits, arms)| self.machine(bits, arms)).collect()
+        })
+    }
+
+    fn machine(self, bits: Bits, arms: BTreeMap<u64, (Span, Span)>) -> Option<Machine> {
+        let mut drives = self.drives_over(bits).filter(|(_, drive)| self.is_clocked(drive));
+        let (index, drive) = drives
+            .next()
+            .filter(|(_, drive)| drive.bits == bits && bits.width <= 64 && drives.next().is_none())?;
+        let (block, register) = self
+            .register_of(index)
+            .filter(|_| (2..=MAX_STATES).contains(&arms.len()) && !self.graph.is_vague(drive.value))?;
+        let mut codes = BTreeSet::from_iter(arms.keys().copied());
+        codes.extend(self.codes(Assume::new(self, []), drive, None)?);
+        let reset = self.start_value(register, bits).and_then(|value| value.to_u64());
+        let next = codes
+            .iter()
+            .chain(&reset)
+            .take(2 * MAX_STATES)
+            .map(|&code| Some((code, self.successors(block, drive, code)?)));
+        Some(Machine { drive: index, bits, reset, arms, next: next.collect::<Option<_>>()? })
+    }
+
+    fn start_value(self, register: &Register, bits: Bits) -> Option<Value> {
+        if register.is_reset() { register.reset_value.clone() } else { self.power_up_value(bits) }
+    }
+
+    /// The codes that can follow one, when they are all constants.
+    pub fn successors(self, block: &Block, drive: &Drive, code: u64) -> Option<BTreeSet<u64>> {
+        let stuck = self
+            .stuck()
+            .iter()
+            .map(|(stuck, value)| (self.drives[*stuck].bits, value.clone()))
+            .filter(|(bits, _)| *bits != drive.bits);
+        let facts = block.running().chain(stuck).chain([(drive.bits, Value::new(drive.bits.width, code))]);
+        self.codes(Assume::new(self, facts), drive, Some(code))
+    }
+
+    /// The constants that a register can be given. Keeping its value counts as `current`.
+    fn codes(self, mut assume: Assume, drive: &Drive, current: Option<u64>) -> Option<BTreeSet<u64>> {
+        let mut codes = BTreeSet::new();
+        for choice in assume.choices(self.tap(drive.value)) {
+            match choice.value(&self.graph) {
+                Some(value) => codes.extend(value.to_u64()),
+                None if choice.bits(&self.graph) == Some(drive.bits) => codes.extend(current),
+                None => return None,
+            }
+        }
+        Some(codes)
+    }
+
+    /// Whether switched-off code names a state, so that other parameters may use it.
+    pub fn is_optional_state(self, label: Span) -> bool {
+        let name = self.text(label).rsplit([':', '`']).next().unwrap_or_default();
+        self.incomplete || self.switched_off.iter().any(|&span| words::is_mentioned(self.text(span), name))
+    }
+
+    /// Whether parameters make a signal's assignment constant, or never let it run.
+    pub fn has_optional_write(self, bits: Bits) -> bool {
+        let mut plain = Assume::new(self, []);
+        self.writes_of(bits.signal).any(|write| {
+            let is_literal = write.source.is_some_and(|source| {
+                matches!(source.kind, ExprKind::Number(_) | ExprKind::Fill(_) | ExprKind::Repeat(..))
+            });
+            plain.truth(write.guard) == Some(false) || (!is_literal && plain.value(write.value).is_some())
+        })
+    }
+
+    /// The registers that can never leave their first value, by drive, each with that value.
+    pub fn stuck(self) -> &'a [(usize, Value)] {
+        self.answers.stuck.get_or_init(|| {
+            let stays = |(block, register, drive): (&Block, &Register, &Drive)| {
+                let signal = drive.bits.signal;
+                let is_alone = drive.bits == self.whole(signal)
+                    && self.drives_of(signal).all(|other| {
+                        other.process == drive.process
+                            || self.kind_of(other.process) == crate::ir::ProcessKind::Initial
+                    });
+                let start =
+                    self.start_value(register, drive.bits).filter(|start| is_alone && start.is_known())?;
+                let mut assume = Assume::new(self, block.running().chain([(drive.bits, start.clone())]));
+                let stays = assume.value(drive.value).as_ref() == Some(&start);
+                (stays && !self.has_optional_write(drive.bits) && !self.may_have_hidden_uses(signal))
+                    .then_some((register.drive, start))
+            };
+            self.registers().filter_map(stays).collect()
+        })
+    }
+}

@@ -1,0 +1,173 @@
+use cordon_findings::{Finding, Rule, Severity, Span};
+
+use crate::analysis::{Assume, Block, View, roles};
+use crate::ir::{Bits, Drive, Op, SignalTraits, Value};
+use crate::words;
+use crate::rules::{BASE, example};
+
+pub static RULE: Rule = Rule {
+    id: "rtl/missing-reset",
+    title: "Control state is left out of a reset",
+    explanation: "A process resets some of its registers and leaves out one that holds control state: a \
+        counter or toggle that is computed only from itself, a flag or state that keeps its value, \
+        or a valid bit. After reset that register holds whatever it held before, or x. Add it to the \
+        reset branch. Memories, data, pipelines and registers that the reset state flushes are not \
+        reported, and a power-up value lowers the severity.",
+    severity: Severity::Medium,
+    cwe: &[1419],
+    hits: &[
+        example(
+            "\
+module arm (input logic ck, por_b, go, output logic busy, armed);
+  always_ff @(posedge ck or negedge por_b)
+    if (!por_b) busy <= 1'b0;
+    else begin
+      busy <= go;
+      if (busy) armed <= !armed;
+    end
+endmodule",
+        ),
+        example(
+            "\
+module job (input logic clk, rst, start, finish, output logic [3:0] n, output logic busy);
+  always_ff @(posedge clk)
+    if (rst) n <= 0;
+    else if (start) busy <= 1;
+    else if (finish) busy <= 0;
+    else if (busy) n <= n + 1;
+endmodule",
+        ),
+    ],
+    misses: &[
+        example(
+            "\
+module stage (input logic clk, rst, load, input logic [7:0] d, output logic valid, late, output logic [7:0] q);
+  always_ff @(posedge clk) begin
+    valid <= load;
+    late <= valid;
+    if (load) q <= d;
+    if (rst) valid <= 0;
+  end
+endmodule",
+        ),
+    ],
+    ..BASE
+};
+
+/// Clock cycles of reset after which a register that follows others counts as flushed.
+const FLUSH_CYCLES: usize = 4;
+
+pub fn check(view: View, findings: &mut Vec<Finding>) {
+    let mut settled = None;
+    for block in view.blocks() {
+        let Some((reset, neighbour)) = main_reset(view, block) else { continue };
+        let mut reported = None;
+        for register in block.registers.iter().filter(|register| !register.is_reset()) {
+            let drive = &view.module.drives[register.drive];
+            let signal = &view[drive.bits.signal];
+            if signal.ty.is_unpacked() || signal.is(SignalTraits::VAGUE) || view.graph.is_vague(drive.value) || reported == Some(drive.bits.signal) {
+                continue;
+            }
+            let Some(kind) = control_kind(view, block, drive) else { continue };
+            let settled: &Vec<_> = settled.get_or_insert_with(|| settled_in_reset(view));
+            if settled.iter().any(|(bits, _)| *bits == drive.bits) || !view.is_observed(drive.bits) || view.may_have_hidden_uses(drive.bits.signal) {
+                continue;
+            }
+            let severity = match (view.power_up_value(drive.bits), kind) {
+                (Some(_), Kind::SelfFed) => Severity::Low,
+                (Some(_), _) => continue,
+                (None, Kind::SelfFed) => Severity::High,
+                (None, _) => RULE.severity,
+            };
+            reported = Some(drive.bits.signal);
+            let name = view.spell(drive.bits);
+            findings.push(
+                view.finding(&RULE, view.span_of(drive), format!("`{name}` is not reset, although `{}` beside it is", view.spell(neighbour)))
+                    .severity(severity)
+                    .label(kind.describe())
+                    .related(reset, "the reset that leaves it out")
+                    .confidence(0.8)
+                    .help(format!("Give `{name}` a value in the reset branch.")),
+            );
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    SelfFed,
+    Flag,
+    Valid,
+}
+
+impl Kind {
+    fn describe(self) -> &'static str {
+        match self {
+            Kind::SelfFed => "every new value depends on the old one",
+            Kind::Flag => "it keeps its value until it is set or cleared",
+            Kind::Valid => "it marks other data as valid",
+        }
+    }
+}
+
+/// Where a block's reset is tested, and a register that it covers. A local clear is not such a reset.
+fn main_reset(view: View, block: &Block) -> Option<(Span, Bits)> {
+    block.resets.iter().enumerate().find_map(|(index, reset)| {
+        let is_main = reset.event.is_some() || view[reset.bit.signal].is_input() || block.resets.len() == 1;
+        let is_tested = reset.span != view.process(block.process).span;
+        let covered = block.registers.iter().find(|register| register.is_reset_by(index) && register.reset_value.is_some() && !view.graph.is_constant(view.drives[register.drive].value))?;
+        (is_main && is_tested).then(|| (reset.span, view.drives[covered.drive].bits))
+    })
+}
+
+fn control_kind(view: View, block: &Block, drive: &Drive) -> Option<Kind> {
+    let name = view[drive.bits.signal].name;
+    let choices = Assume::new(view, block.running()).choices(view.tap(drive.value));
+    let changes: Vec<_> = choices.iter().copied().filter(|choice| choice.bits(&view.graph) != Some(drive.bits)).collect();
+    let depends_on_itself = |tap| view.fan_in(tap).iter().any(|bits| bits.overlaps(drive.bits));
+    let (constants, computed): (Vec<_>, Vec<_>) = changes.iter().partition(|change| view.graph.is_constant(change.node));
+    let is_shift = |tap: &&crate::analysis::Tap| view.graph[tap.node].op == Op::Concat;
+    let is_cleared_freely = || view.writes_behind(drive).any(|write| view.graph.is_constant(write.value) && !depends_on_itself(view.tap(write.guard)));
+    if !computed.is_empty() && !computed.iter().any(is_shift) && computed.iter().all(|&&tap| depends_on_itself(tap)) {
+        let is_wrapped = constants.is_empty() || (view.writes_behind(drive).any(|write| view.graph.is_constant(write.value)) && !is_cleared_freely());
+        return is_wrapped.then_some(Kind::SelfFed);
+    }
+    let is_state = view.machines().iter().any(|machine| machine.bits == drive.bits) && depends_on_itself(view.tap(drive.value));
+    let can_keep = changes.len() < choices.len();
+    if computed.is_empty() && (is_state || (drive.bits == view.whole(drive.bits.signal) && drive.bits.width == 1 && can_keep && steers(view, drive.bits))) {
+        return Some(Kind::Flag);
+    }
+    let is_valid = drive.bits.width == 1 && words::has(name, &["valid", "vld", "tvalid", "busy", "pending"]) && !roles::is_unused(name);
+    let stands_still = block.resets.iter().any(|reset| Assume::level(view, reset.bit, reset.level).choices(view.tap(drive.value)).iter().all(|choice| choice.bits(&view.graph) == Some(drive.bits)));
+    (is_valid && stands_still).then_some(Kind::Valid)
+}
+
+/// Whether a bit leaves the module, or decides something in it.
+fn steers(view: View, bit: Bits) -> bool {
+    let tests = view.facts.decisions.iter().flat_map(|decision| &decision.tests);
+    let is_wired_out = |id| view[id].is_output() && view.definition_of(view.whole(id)).is_some_and(|tap| view.resolve(tap).bits(&view.graph) == Some(bit));
+    view[bit.signal].is_output()
+        || view.signal_ids().any(is_wired_out)
+        || tests.into_iter().any(|test| view.reads_of(bit.signal).any(|read| test.operand.expr.span.contains(read.span)))
+}
+
+/// The registers that come to a known value during reset or right after it, because those before them do.
+fn settled_in_reset(view: View) -> Vec<(Bits, Value)> {
+    let mut settled: Vec<_> = view.registers().filter_map(|(_, register, drive)| Some((drive.bits, register.reset_value.clone()?))).collect();
+    let mut open: Vec<_> = view.registers().filter(|(_, register, _)| !register.is_reset()).map(|(_, _, drive)| drive).collect();
+    for cycle in 0..FLUSH_CYCLES {
+        let is_released = cycle + 1 == FLUSH_CYCLES;
+        let resets = view.blocks().iter().flat_map(|block| &block.resets).map(|reset| (reset.bit, Value::new(1, reset.level != is_released)));
+        let mut assume = Assume::new(view, resets.chain(settled.iter().cloned()));
+        open.retain(|drive| {
+            let value = assume.value(drive.value);
+            // What the first cycle after reset loads is set too, whatever its value.
+            let is_loaded = is_released && drive.bits.width > 1 && assume.choices(view.tap(drive.value)).iter().all(|tap| view.graph.is_constant(tap.node));
+            let value = value.or_else(|| is_loaded.then(|| Value::filled(drive.bits.width, b'x')));
+            let stays_open = value.is_none();
+            settled.extend(value.map(|value| (drive.bits, value)));
+            stays_open
+        });
+    }
+    settled
+}

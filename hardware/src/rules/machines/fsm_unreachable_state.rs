@@ -1,0 +1,77 @@
+use cordon_findings::{Finding, Rule, Severity, Span};
+
+use crate::analysis::{Assume, View, roles};
+use crate::words;
+use crate::rules::{BASE, example};
+
+pub static RULE: Rule = Rule {
+    id: "rtl/fsm-unreachable-state",
+    title: "No path from reset reaches a state",
+    explanation: "A state has its own arm, but no chain of transitions from the reset state leads to it. \
+        Either a transition is missing, so the machine skips a step such as a check, or the state is \
+        a hidden mode that only a fault can enter. Add the transition, or remove the state.",
+    severity: Severity::Medium,
+    cwe: &[1245],
+    hits: &[
+        example(
+            "\
+module door (input logic clk, rst, go, output logic open);
+  enum logic [1:0] {IDLE, CHECK, OPEN} state;
+  always_ff @(posedge clk)
+    if (rst) state <= IDLE;
+    else case (state)
+      IDLE:  if (go) state <= OPEN;
+      CHECK: state <= OPEN;
+      OPEN:  state <= IDLE;
+    endcase
+  assign open = state == OPEN;
+endmodule",
+        ),
+    ],
+    misses: &[
+        example(
+            "\
+module door #(parameter CHECKED = 0) (input logic clk, rst, go, output logic open);
+  enum logic [1:0] {IDLE, CHECK, OPEN, ERROR} state;
+  always_ff @(posedge clk)
+    if (rst) state <= IDLE;
+    else case (state)
+      IDLE:  if (go) state <= CHECKED ? CHECK : OPEN;
+      CHECK: state <= OPEN;
+      OPEN:  state <= IDLE;
+      ERROR: state <= ERROR;
+    endcase
+  assign open = state == OPEN;
+endmodule",
+        ),
+    ],
+    ..BASE
+};
+
+pub fn check(view: View, findings: &mut Vec<Finding>) {
+    for machine in view.machines().iter().filter(|machine| machine.reset.is_some()) {
+        let reachable = machine.reachable();
+        let is_shared = |arm| machine.arms.iter().any(|(code, &(_, other))| other == arm && reachable.contains(code));
+        let lost: Vec<_> = machine.arms.iter().filter(|(code, (_, arm))| !reachable.contains(code) && !is_shared(*arm)).collect();
+        let is_optional = |&(&code, &(label, _)): &(&u64, &(Span, Span))| view.is_optional_state(label) || is_switched_off(view, code, machine.bits.width);
+        if lost.iter().any(is_optional) {
+            continue;
+        }
+        let catches_faults = |name| words::has(name, &["err", "error", "fault", "invalid", "illegal", "alert", "trap"]) || roles::is_unused(name);
+        let mut labels = lost.iter().map(|(_, (label, _))| *label).filter(|&label| !catches_faults(view.text(label)));
+        let Some(first) = labels.next() else { continue };
+        let finding = view
+            .finding(&RULE, first, format!("no path from reset reaches the state {} of `{}`", view.quote(first), view.spell(machine.bits)))
+            .related(view[machine.bits.signal].span, "the state register")
+            .confidence(0.85)
+            .help("Add the transition into the state, or remove the state.");
+        findings.push(labels.take(8).fold(finding, |finding, label| finding.related(label, "nor this one")));
+    }
+}
+
+/// Whether a transition to a code waits for a wire that these parameters tie off.
+fn is_switched_off(view: View, code: u64, width: u32) -> bool {
+    let mut plain = Assume::new(view, []);
+    let mut entries = view.writes.iter().filter(|write| write.bits.width == width && view.graph.value(write.value).and_then(|value| value.to_u64()) == Some(code));
+    entries.any(|write| plain.truth(write.guard) == Some(false))
+}
