@@ -17,6 +17,7 @@ mod scope;
 mod siemens;
 mod text;
 mod tree;
+pub mod views;
 mod xml;
 
 pub use binary::{Binary, open_binary};

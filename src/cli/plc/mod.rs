@@ -1,5 +1,8 @@
 //! `cordon plc`
 
+mod inventory;
+mod show;
+
 use std::path::Path;
 
 use cordon_findings::Sources;
@@ -13,15 +16,22 @@ use crate::input::{Target, Tree};
 use crate::report::FileEntry;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Print PLC code of any language as ST, with rung and network numbers
+    Show(show::Show),
+    /// List controllers, firmware, modules, addresses, tasks and the call tree
+    Inventory(inventory::List),
+}
 
 pub fn run(command: Command, _config: &Config) -> Result<Exit> {
     super::seal();
-    match command {}
+    match command {
+        Command::Show(arguments) => show::run(arguments),
+        Command::Inventory(arguments) => inventory::run(arguments),
+    }
 }
 
 /// The PLC projects at a path.
-#[allow(dead_code)]
 struct Loaded {
     sources: Sources,
     projects: Vec<Project>,
@@ -29,7 +39,6 @@ struct Loaded {
     gaps: Vec<FileEntry>,
 }
 
-#[allow(dead_code)]
 impl Loaded {
     /// Warns of each gap. It is an error if there is no project.
     fn read(path: &Path) -> Result<Self> {

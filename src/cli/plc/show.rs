@@ -1,0 +1,37 @@
+//! `cordon plc show`
+
+use std::path::PathBuf;
+
+use cordon_vendor_parsers::views::Listing;
+use serde_json::json;
+
+use super::Loaded;
+use crate::cli::Exit;
+use crate::cli::terminal::Output;
+use crate::error::{Error, Result};
+use crate::report::code_line;
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// An export, or a folder of them
+    path: PathBuf,
+    /// Only this POU or routine, such as `Filler` or `Filler/Manual`
+    #[arg(long, value_name = "NAME")]
+    only: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(Show { path, only, output }: Show) -> Result<Exit> {
+    let Loaded { sources, projects, gaps } = Loaded::read(&path)?;
+    let listings: Vec<Listing> =
+        projects.iter().filter_map(|project| Listing::of(project, only.as_deref(), &sources)).collect();
+    if let Some(name) = only.filter(|_| listings.is_empty()) {
+        return Err(Error::Usage(format!("{}: no POU or routine is named `{name}`", path.display())));
+    }
+    output.print(&json!({ "projects": listings, "gaps": gaps }), || {
+        let text = listings.iter().map(Listing::text).collect::<Vec<_>>().join("\n");
+        text.lines().map(|line| code_line(line) + "\n").collect()
+    })?;
+    Ok(Exit::of(false, gaps.is_empty()))
+}
