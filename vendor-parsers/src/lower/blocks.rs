@@ -68,6 +68,14 @@ impl Callee {
     }
 }
 
+pub fn is_elementary(ty: &str) -> bool {
+    const TYPES: [&str; 15] = [
+        "BOOL", "BYTE", "WORD", "DWORD", "LWORD", "SINT", "INT", "DINT", "LINT", "USINT", "UINT", "UDINT",
+        "REAL", "LREAL", "TIME",
+    ];
+    is_any(ty, &TYPES)
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
     Move,
@@ -78,11 +86,7 @@ pub enum Operator {
 impl Operator {
     /// Takes the standard names, their symbols, and typed names such as `ADD_INT`.
     pub fn named(name: &str) -> Option<Self> {
-        const TYPES: [&str; 15] = [
-            "BOOL", "BYTE", "WORD", "DWORD", "LWORD", "SINT", "INT", "DINT", "LINT", "USINT", "UINT",
-            "UDINT", "REAL", "LREAL", "TIME",
-        ];
-        let name = name.split_once('_').filter(|(_, ty)| is_any(ty, &TYPES)).map_or(name, |(name, _)| name);
+        let name = name.split_once('_').filter(|(_, ty)| is_elementary(ty)).map_or(name, |(name, _)| name);
         Some(Self::Binary(match name.to_ascii_uppercase().as_str() {
             "MOVE" => return Some(Self::Move),
             "NOT" => return Some(Self::Unary(UnaryOp::Not)),

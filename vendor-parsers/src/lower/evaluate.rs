@@ -3,6 +3,8 @@
 use cordon_findings::Span;
 use cordon_plc::model::{Argument, AssignKind, BinaryOp, Expr, ExprKind, Name, Stmt, StmtKind};
 
+use rustc_hash::FxHashSet;
+
 use super::netlist::Node;
 use super::{Block, Callee, Flow, Input, Kind, Netlist, Operator, Port, Power, Store, walk};
 use crate::file::File;
@@ -95,7 +97,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
             }
             _ => None,
         };
-        if !waits {
+        if !waits && !(variable.is_some() && self.closes_loop(*node)) {
             self.take_turn(*node);
         }
         let state = &mut self.states[*node];
@@ -114,6 +116,21 @@ impl<'a, 'f> Evaluation<'a, 'f> {
         Value::Data(
             kept.unwrap_or_else(|| state.fed_back.push_mut((pin.clone(), self.file.state(span))).1.clone()),
         )
+    }
+
+    /// Whether an element that has yet to run depends on one that is waiting for its inputs.
+    fn closes_loop(&self, start: usize) -> bool {
+        let (mut pending, mut seen) = (vec![start], FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            let State { started, done, .. } = self.states[node];
+            if started && !done {
+                return true;
+            }
+            if !started && seen.insert(node) {
+                pending.extend(self.nodes[node].sources());
+            }
+        }
+        false
     }
 
     fn data(&mut self, value: Value, span: Span) -> Expr {

@@ -103,6 +103,13 @@ pub struct Node {
     pub next: Vec<usize>,
 }
 
+impl Node {
+    /// The elements that feed it.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().flat_map(|input| &input.sources).map(|source| source.node)
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Netlist {
     pub(super) nodes: Vec<Node>,
@@ -187,6 +194,27 @@ impl Netlist {
         self.order = Some(order.into_iter().collect());
     }
 
+    /// Lets each element that feeds another run just when it is needed, as a compiler of expressions does.
+    pub fn run_on_demand(&mut self) {
+        let (turns, mut feeds) = (self.turns(), vec![false; self.nodes.len()]);
+        let mut pending: Vec<usize> = turns.iter().flat_map(|&node| self.nodes[node].sources()).collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut feeds[node], true) {
+                pending.extend(self.nodes[node].sources());
+            }
+        }
+        self.set_order(turns.into_iter().filter(|&node| !feeds[node]));
+    }
+
+    /// Runs each connected part whole, at the turn of its first element.
+    pub fn keep_parts_together(&mut self) {
+        let (mut turns, parts) = (self.turns(), self.parts());
+        let mut first_turn = vec![0; self.nodes.len()];
+        turns.iter().enumerate().rev().for_each(|(turn, &node)| first_turn[parts[node]] = turn);
+        turns.sort_by_key(|&node| first_turn[parts[node]]);
+        self.set_order(turns);
+    }
+
     fn turns(&self) -> Vec<usize> {
         let mut seen = vec![false; self.nodes.len()];
         let all = self.order.iter().flatten().copied().chain(0..self.nodes.len());
@@ -255,9 +283,8 @@ impl Netlist {
         }
         let mut parents: Vec<usize> = (0..self.nodes.len()).collect();
         for (index, node) in self.nodes.iter().enumerate() {
-            let sources = node.inputs.iter().flat_map(|input| &input.sources);
-            for source in sources.filter(|source| !matches!(self.nodes[source.node].kind, Kind::Rail)) {
-                let (own, other) = (root(&mut parents, index), root(&mut parents, source.node));
+            for source in node.sources().filter(|&source| !matches!(self.nodes[source].kind, Kind::Rail)) {
+                let (own, other) = (root(&mut parents, index), root(&mut parents, source));
                 parents[own] = other;
             }
         }

@@ -2,8 +2,9 @@
 //!
 //! Names may be aliases of each other, so nothing is ever moved past a write, whatever is written.
 
-use cordon_plc::model::{AssignKind, Expr, ExprKind, Stmt, StmtKind};
+use cordon_plc::model::{AssignKind, Call, Direction, Expr, ExprKind, Stmt, StmtKind};
 
+use super::blocks::is_elementary;
 use super::walk;
 
 /// Keeps a rung of many thousand contacts from becoming one expression as deep.
@@ -61,6 +62,18 @@ pub fn tidy(statements: &mut Vec<Stmt>, temps: &[Temp], numbered: &mut u32) {
             *id = *numbers[*id as usize].get_or_insert_with(|| std::mem::replace(numbered, *numbered + 1));
         }
     });
+}
+
+/// Whether a call is of a standard function, which only computes its result.
+fn is_pure(call: &Call) -> bool {
+    const FUNCTIONS: &[&str] =
+        &["SEL", "MUX", "MIN", "MAX", "LIMIT", "ABS", "SQRT", "SHL", "SHR", "ROL", "ROR"];
+    let converts = |name: &str| {
+        name.split_once("_TO_").is_some_and(|(from, to)| is_elementary(from) && is_elementary(to))
+    };
+    let is_standard =
+        matches!(&call.callee.kind, ExprKind::Name(name, _) if name.is_any(FUNCTIONS) || converts(name));
+    is_standard && call.arguments.iter().all(|argument| argument.direction == Direction::In)
 }
 
 fn temp_of(expr: &Expr) -> Option<u32> {
@@ -163,6 +176,7 @@ impl Tidy<'_> {
         let own = match expr.kind {
             ExprKind::Temp(id) if self.is_fixed(id) => return found.push((expr, *so_far)),
             ExprKind::Name(..) | ExprKind::Address(_) | ExprKind::Temp(_) => Effect::Reads,
+            ExprKind::Call(ref call) if is_pure(call) => Effect::None,
             ExprKind::Call(_) | ExprKind::Edge(_) | ExprKind::Assign(..) => Effect::Writes,
             _ => Effect::None,
         };

@@ -1,6 +1,6 @@
 //! Function block sheets. Connectors join the sheets of a routine, so they make one netlist.
 
-use cordon_plc::model::{Argument, AssignKind, Body, Direction, Expr, Language, Name, Stmt, StmtKind};
+use cordon_plc::model::{Argument, AssignKind, Body, Direction, Expr, Language, Name, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::instruction::{function, operator};
@@ -33,7 +33,9 @@ impl Routine<'_, '_> {
     /// Returns the number of the node after its last.
     fn sheet(&mut self, sheet: Element) -> usize {
         let drawn = sheet.children().filter(|element| element.attr("ID").is_some() && !element.is("TextBox"));
-        let elements: Vec<(Element, usize)> = drawn.map(|element| (element, self.place(element))).collect();
+        let (first, rest): (Vec<_>, Vec<_>) = drawn.partition(|element| element.is("SBR"));
+        let elements: Vec<(Element, usize)> =
+            first.into_iter().chain(rest).map(|element| (element, self.place(element))).collect();
         let by_id: FxHashMap<&str, (Element, usize)> =
             elements.iter().map(|&it| (it.0.get("ID"), it)).collect();
         let mut inputs: FxHashMap<&str, Vec<Input>> = FxHashMap::default();
@@ -49,6 +51,8 @@ impl Routine<'_, '_> {
             let port = if wire.is("FeedbackWire") && source.attr("Operand").is_some() && !pin.is_empty() {
                 let last_value = self.file.operand(source, "Operand").member(pin);
                 self.netlist.read(last_value)
+            } else if source.is("SBR") {
+                self.netlist.read(self.file.operand(wire, "FromParam"))
             } else {
                 Port::new(node, pin)
             };
@@ -99,7 +103,20 @@ impl Routine<'_, '_> {
                 return self.operator_block(element, node, operator, inputs);
             }
             "Block" | "AddOnInstruction" => Kind::Block(Block::new(self.backed(element))),
-            "JSR" | "SBR" | "RET" => Kind::Code(self.subroutine(element)),
+            "SBR" => {
+                let parameter = |value| Argument { name: None, direction: Direction::Out, value };
+                let parameters =
+                    self.operands(element, "In").into_iter().map(|(_, tag)| parameter(tag)).collect();
+                Kind::Code(vec![Stmt::call(Expr::name("SBR", span), parameters, span)])
+            }
+            // A return block takes effect after all the others, which is where the routine ends anyway.
+            "JSR" | "RET" => {
+                inputs = self.passed(element, inputs);
+                Kind::Block(Block::new(Callee::Function {
+                    name: Expr::name(element.tag(), span),
+                    result: Name::default(),
+                }))
+            }
             other => self.file.unknown_element(span, other),
         };
         self.netlist.define(node, kind, inputs);
@@ -143,24 +160,24 @@ impl Routine<'_, '_> {
         Callee::Backed { name, tag: self.file.operand(element, "Operand"), extra }
     }
 
-    fn subroutine(&mut self, element: Element) -> Vec<Stmt> {
-        let span = element.head();
-        let mut list = |attribute, direction| {
-            let text = element.attr_text(attribute);
-            let words = text.as_str().split_whitespace().map(|word| word.trim_end_matches(','));
-            let operands = words.map(|word| self.file.expression(&cut(&text, word)));
-            operands.map(|value| Argument { name: None, direction, value }).collect::<Vec<_>>()
+    /// The operands that an attribute lists, each with its text, which is also the name of its pin.
+    fn operands(&mut self, element: Element, attribute: &str) -> Vec<(Name, Expr)> {
+        let text = element.attr_text(attribute);
+        let words = text.as_str().split_whitespace().map(|word| word.trim_end_matches(','));
+        words.map(|word| (word.into(), self.file.expression(&cut(&text, word)))).collect()
+    }
+
+    /// The operands of `JSR` or `RET` as in ladder. A pin that is not wired passes its tag.
+    fn passed(&mut self, element: Element, wired: Vec<Input>) -> Vec<Input> {
+        let values = self.operands(element, if element.is("JSR") { "In" } else { "Ret" });
+        let mut operands = self.operands(element, "Routine");
+        operands.extend(
+            element.is("JSR").then(|| (Name::default(), Expr::int(values.len() as i128, element.head()))),
+        );
+        let input = |(pin, operand): (Name, Expr)| match wired.iter().find(|input| input.name == pin) {
+            Some(input) => Input::unnamed(input.sources.clone()),
+            None => Input::unnamed([self.netlist.read(operand)]),
         };
-        let arguments = match element.tag() {
-            "SBR" => list("In", Direction::Out),
-            "RET" => list("Ret", Direction::In),
-            _ => {
-                let inputs = list("In", Direction::In);
-                let count = vec![Argument::positional(Expr::int(inputs.len() as i128, span))];
-                [list("Routine", Direction::In), count, inputs, list("Ret", Direction::Out)].concat()
-            }
-        };
-        // A return block takes effect after all the others, which is where the routine ends anyway.
-        vec![Stmt::new(StmtKind::Expr(Expr::call(Expr::name(element.tag(), span), arguments, span)), span)]
+        operands.into_iter().chain(values).map(input).collect()
     }
 }

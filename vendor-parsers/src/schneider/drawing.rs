@@ -134,6 +134,7 @@ pub fn blocks(code: Element, file: &mut File) -> Body {
                 netlist.run_after(node, earlier[0]);
             }
         }
+        netlist.keep_parts_together();
         netlist.lower_as_networks(file, flow);
     })
 }
@@ -151,7 +152,9 @@ pub fn ladder(code: Element, file: &mut File) -> Body {
         }
         blocks.sort_by_key(|&((_, column), _)| column);
         blocks.into_iter().for_each(|(point, cell)| place_block(point, cell, &mut grid, file));
-        grid.into_netlist(code.head()).lower_as_networks(file, flow);
+        let mut netlist = grid.into_netlist(code.head());
+        netlist.keep_parts_together();
+        netlist.lower_as_networks(file, flow);
     })
 }
 

@@ -52,7 +52,13 @@ pub fn body(chart: Element, file: &mut File) -> Body {
                     if end.is("EndConnection") {
                         return Some(graph.step(Step {
                             terminal: true,
-                            ..Step::new(format!("End{}", end.span().start), end.head())
+                            ..Step::new(
+                                format!(
+                                    "End{}",
+                                    connection.subtree().find_map(|it| it.attr("Number")).unwrap_or_default()
+                                ),
+                                end.head(),
+                            )
                         }));
                     }
                     let kind = end.tag().trim_end_matches("Ref");

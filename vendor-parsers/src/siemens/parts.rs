@@ -120,6 +120,7 @@ impl Drawing {
 
     pub fn finish(mut self) -> (Netlist, Option<Input>) {
         self.netlist.set_order(self.order);
+        self.netlist.run_on_demand();
         (self.netlist, self.result)
     }
 
