@@ -4,15 +4,18 @@
 //! the rules on those.
 
 mod analysis;
+mod exec;
 pub mod ir;
 pub mod model;
 pub mod print;
+pub mod prove;
 mod rules;
 pub mod st;
 #[cfg(test)]
 mod testing;
 
 use cordon_findings::Selection;
+pub use exec::{Interpreter, InterpreterError};
 pub use model::Project;
 pub use rules::{check, rules};
 

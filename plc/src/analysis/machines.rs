@@ -197,12 +197,7 @@ fn initial_state(analysis: &Analysis, selector: &Expr) -> Option<i128> {
     match (&var.initial, &selector.ty) {
         (Some(initial), _) if place.path.is_empty() => initial.as_int(),
         _ if stated => None,
-        (_, Ty::Enum(record)) => {
-            let mut values =
-                program[*record].fields.iter().filter_map(|&value| program[value].initial.as_ref()?.as_int());
-            // Vendors differ on whether it starts at zero or at the first value, unless those are one.
-            values.next().filter(|&first| first == 0 || values.all(|value| value != 0))
-        }
+        (_, Ty::Enum(record)) => program.enumeration_default(*record),
         _ => Some(0),
     }
 }

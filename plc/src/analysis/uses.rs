@@ -101,8 +101,8 @@ pub struct Uses<'a> {
     bindings: FxHashMap<VarId, Vec<(usize, usize)>>,
     /// The located variables that share storage with each.
     neighbours: FxHashMap<VarId, Vec<VarId>>,
-    /// The names that the initial values of instances, structures and pointers set or refer to.
-    initialised: FxHashSet<Name>,
+    /// The names that the initial values of instances, structures and pointers set, or if true, refer to.
+    initialised: FxHashMap<Name, bool>,
 }
 
 impl<'a> Uses<'a> {
@@ -201,7 +201,14 @@ impl<'a> Uses<'a> {
         }
         self.call_sites.push(CallSite { call, expr, site, before: self.accesses.len() as u32 });
         for arg in call.args.iter().filter(|arg| arg.mode == Mode::Out) {
-            self.touch(program, site, &arg.value, AccessKind::Output, None);
+            let copies = call.name.is_any(&["COP", "CPS", "FLL", "GSV"]);
+            self.touch(
+                program,
+                site,
+                &arg.value,
+                if copies { AccessKind::Shared } else { AccessKind::Output },
+                None,
+            );
         }
     }
 
@@ -217,8 +224,16 @@ impl<'a> Uses<'a> {
         place.operands().for_each(|operand| self.read(program, site, operand));
         let id = self.accesses.len() as u32;
         self.accesses.push(Access { id, kind, expr, place, value, site });
+        let mut path = known_part(&place.path);
+        // A copy or a pointer runs on past the element that it is given.
+        if matches!(kind, AccessKind::Escape | AccessKind::Shared)
+            && matches!(path.last(), Some(Selector::Index(..)))
+            && !matches!(expr.ty, Ty::Block(_))
+        {
+            path = &path[..path.len() - 1];
+        }
         let mut node = place.root.0;
-        for selector in known_part(&place.path) {
+        for selector in path {
             let (parent, next) = (node, self.nodes.len() as u32);
             node = *self.edges.entry((parent, selector.step())).or_insert(next);
             if node == next {
@@ -280,7 +295,7 @@ impl<'a> Uses<'a> {
     pub fn touching(&self, program: &Program, place: &Place) -> Vec<&Access<'a>> {
         let mut found = Vec::new();
         self.search(place.root.0, known_part(&place.path), &mut found);
-        for neighbour in self.neighbours.get(&place.root).into_iter().flatten() {
+        for neighbour in self.neighbours(place.root) {
             self.search(neighbour.0, &[], &mut found);
         }
         found.extend(self.through_instance.get(&place.root).into_iter().flatten());
@@ -311,12 +326,18 @@ impl<'a> Uses<'a> {
 
     /// Whether an initial value or a call sets it, where no statement need do so.
     pub fn is_supplied(&self, program: &Program, place: &Place) -> bool {
-        let named = |var: VarId| self.initialised.contains(&program[var].name);
+        let named = |var: VarId| self.initialised.contains_key(&program[var].name);
         place.variables().any(|var| named(var) || self.bindings(var).any(|(_, arg)| arg.mode != Mode::Out))
     }
 
-    pub fn is_named_in_initial_value(&self, name: &Name) -> bool {
-        self.initialised.contains(name)
+    /// Whether the initial value of a pointer or an instance refers to a variable of this name.
+    pub fn is_referred_to_initially(&self, name: &Name) -> bool {
+        self.initialised.get(name) == Some(&true)
+    }
+
+    /// The located variables that share storage with one.
+    pub fn neighbours(&self, var: VarId) -> &[VarId] {
+        self.neighbours.get(&var).map_or(&[], Vec::as_slice)
     }
 
     /// What a reader's intermediate value stands for, or else the expression itself.
@@ -410,19 +431,19 @@ fn among<'a, T>(items: &[T], numbers: Range<u32>, site_of: impl Fn(&T) -> Site<'
     &items[first_from(numbers.start)..first_from(numbers.end)]
 }
 
-fn collect_names(initial: &model::Expr, names: &mut FxHashSet<Name>) {
+fn collect_names(initial: &model::Expr, names: &mut FxHashMap<Name, bool>) {
     use model::ExprKind::*;
     match &initial.kind {
-        Name(name, _) => names.extend([name.clone()]),
+        Name(name, _) => names.extend([(name.clone(), true)]),
         Member(base, name) => {
-            names.insert(name.clone());
+            names.insert(name.clone(), true);
             collect_names(base, names);
         }
         Index(inner, _) | Paren(inner) | Assign(_, inner) => collect_names(inner, names),
         Call(call) => call.arguments.iter().for_each(|argument| collect_names(&argument.value, names)),
         Array(items) => items.iter().for_each(|(_, item)| collect_names(item, names)),
         Struct(fields) => fields.iter().for_each(|(name, value)| {
-            names.insert(name.clone());
+            names.entry(name.clone()).or_default();
             collect_names(value, names);
         }),
         _ => {}

@@ -122,11 +122,15 @@ impl<'p> Lowering<'_, 'p> {
             && let model::ExprKind::Name(routine, _) = &first.value.kind
         {
             let Some(routine) = self.program.find_member(self.context.pou?, routine, false) else {
-                return Some(self.foreign_call(routine.clone(), None, rest, span));
+                return Some(self.foreign_call(name.clone(), None, rest, span));
             };
             let args = self.bind(&[], rest);
-            let call = self.member_call(routine, None, args, span);
-            return Some(call);
+            let mut expr = self.member_call(routine, None, args, span);
+            // The name tells a single run from a loop.
+            if let ExprKind::Call(call) = &mut expr.kind {
+                call.name = name.clone();
+            }
+            return Some(expr);
         }
         if let Some(pou) =
             self.program.find_pou(name).filter(|&pou| self.program.kind_of(pou) != PouKind::Program)

@@ -164,8 +164,7 @@ impl<'p> Program<'p> {
             Type::Subrange { low, high, .. } => self.bounds(context, low, high),
             _ => None,
         };
-        let initial = decl.initial.as_ref().or_else(|| named?.initial.as_ref());
-        let initial = initial.and_then(|initial| self.constant(context, initial));
+        let initial = self.declared_initial(id).and_then(|initial| self.constant(context, initial));
         let initial = initial.and_then(|(value, from)| value.convert(&from, &ty));
         if let Some(address) = decl.address.as_ref().filter(|address| !address.path.is_empty())
             && ty.is_elementary()

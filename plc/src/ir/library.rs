@@ -37,6 +37,12 @@ pub(super) fn standard_name(name: &Name) -> Option<Name> {
     known.then(|| Name::new(block))
 }
 
+/// Whether a type is a vendor's variant of a standard timer or counter, such as `LTON` or `CTU_DINT`.
+pub fn is_standard_variant(name: &str) -> bool {
+    let block = Name::new(name.split('_').next().unwrap_or(name));
+    block.is_any(&["TON", "TOF", "TP", "TONR", "LTON", "LTOF", "LTP", "CTU", "CTD", "CTUD", "IEC"])
+}
+
 /// The other spellings of the standard blocks' parameters.
 pub(super) fn standard_parameter(name: &Name) -> Option<Name> {
     const SPELLINGS: [(&str, &str); 6] =

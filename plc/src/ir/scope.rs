@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Key, Owner, PouId, Program, RecordId, RoutineId, Ty, Value, VarId};
-use crate::model::{Address, Expr, ExprKind, MemberKind, Name, PouKind, Scope, Section, TypeDecl};
+use crate::model::{Address, Expr, ExprKind, MemberKind, Name, PouKind, Scope, Section, Type, TypeDecl};
 
 /// How far one constant, alias or type may be defined through others.
 pub(super) const MAX_INDIRECTION: usize = 24;
@@ -86,7 +86,7 @@ impl<'p> Program<'p> {
     }
 
     /// What `List.name`, `Program.name` or `Enumeration.name` stands for.
-    pub(super) fn find_qualified(&self, qualifier: &Name, name: &Name) -> Option<VarId> {
+    pub fn find_qualified(&self, qualifier: &Name, name: &Name) -> Option<VarId> {
         let listed = self.names.lists.get(qualifier).and_then(|list| list.get(name));
         let enumerated = || self[self.enumeration(qualifier)?].names.get(name);
         listed.or_else(enumerated).copied().or_else(|| {
@@ -94,6 +94,22 @@ impl<'p> Program<'p> {
             let var = self.find_in_pou(pou, name)?;
             (self.kind_of(pou) == PouKind::Program || self[var].constant).then_some(var)
         })
+    }
+
+    /// The initial value that a variable or its type is declared with.
+    pub fn declared_initial(&self, var: VarId) -> Option<&'p Expr> {
+        let decl = self[var].decl?;
+        decl.initial.as_ref().or_else(|| match &decl.ty {
+            Type::Named(name) => self.names.types.get(name)?.initial.as_ref(),
+            _ => None,
+        })
+    }
+
+    /// What a variable of an enumeration starts at, unless vendors differ: some take zero, some the first value.
+    pub fn enumeration_default(&self, record: RecordId) -> Option<i128> {
+        let mut values =
+            self[record].fields.iter().filter_map(|&value| self[value].initial.as_ref()?.as_int());
+        values.next().filter(|&first| first == 0 || values.all(|value| value != 0))
     }
 
     fn enumeration(&self, name: &Name) -> Option<RecordId> {

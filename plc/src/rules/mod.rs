@@ -13,6 +13,7 @@ macro_rules! rule_set {
 }
 
 mod defects;
+mod properties;
 mod suppression;
 #[cfg(test)]
 mod tests;
@@ -54,7 +55,8 @@ fn checks() -> impl Iterator<Item = &'static Check> {
 
 /// Every rule of the sets `plc/`, `plcopen/` and `device/`.
 pub fn rules() -> &'static [&'static Rule] {
-    static RULES: LazyLock<Vec<&Rule>> = LazyLock::new(|| checks().map(|check| check.rule).collect());
+    static RULES: LazyLock<Vec<&Rule>> =
+        LazyLock::new(|| checks().map(|check| check.rule).chain([&properties::RULE]).collect());
     &RULES
 }
 
@@ -72,6 +74,9 @@ pub fn check(projects: &[Project], sources: &Sources, options: &Options) -> Outc
         .collect();
     let mut all = Outcome::default();
     outcomes.into_iter().for_each(|outcome| all.merge(outcome));
+    if options.selection.includes(&properties::RULE) {
+        properties::check(projects, &options.properties, &mut all);
+    }
     all
 }
 

@@ -9,7 +9,12 @@ use crate::{Options, check, rules};
 fn every_text_example_gets_its_verdict() {
     let mut wrong = Vec::new();
     for rule in rules() {
-        assert!(!rule.hits.is_empty() && !rule.misses.is_empty(), "{} lacks examples", rule.id);
+        let needs_settings = ["plc/property-violated", "device/known-advisory"].contains(&rule.id);
+        assert!(
+            needs_settings || !rule.hits.is_empty() && !rule.misses.is_empty(),
+            "{} lacks examples",
+            rule.id
+        );
         for (examples, expected) in [(rule.hits, true), (rule.misses, false)] {
             for Example { file, text } in examples {
                 let dialect = match *file {

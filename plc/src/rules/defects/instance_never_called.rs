@@ -37,7 +37,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let is_own = |var: VarId| {
             !matches!(program[var].section, Section::Input | Section::InOut)
                 && program[var].area.is_none()
-                && !subject.uses.is_named_in_initial_value(&program[var].name)
+                && !subject.uses.is_referred_to_initially(&program[var].name)
         };
         // `RES` alone never starts a timer.
         let resets = |access: &Access| subject.uses.calls_among(access.site.routine, access.site.stmt.number..access.site.stmt.number + 1).iter().all(|site| site.call.name.is("RES"));

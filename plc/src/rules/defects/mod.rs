@@ -24,6 +24,7 @@ rule_set! {
     never_called,
     no_effect,
     null_dereference,
+    opposed_outputs,
     pending_edit,
     read_never_written,
     recursion,
