@@ -32,6 +32,12 @@ pub fn has(name: &str, words: &[&str]) -> bool {
     split(name).any(|word| is_one_of(word, words))
 }
 
+/// Whether two names differ only in the words that mark a register's present and next values.
+pub fn share_stem(one: &str, other: &str) -> bool {
+    let is_stem = |word: &&str| !is_one_of(word, &["q", "d", "r", "n", "reg", "next", "nxt", "ff"]);
+    split(one).filter(is_stem).eq(split(other).filter(is_stem))
+}
+
 /// Whether two pieces of source differ only in white space.
 pub fn same_code(one: &str, other: &str) -> bool {
     let visible = |byte: &u8| !byte.is_ascii_whitespace();

@@ -71,7 +71,7 @@ impl<'a> View<'a> {
             let ports = self.signal_ids().filter(is_reset_port).map(|id| self.whole(id)).collect();
             let mut finder = Finder { view: self, ports, levels: FxHashMap::default() };
             let clocked = (0..self.processes.len() as u32)
-                .filter(|&process| self.kind_of(process) == ProcessKind::Clocked);
+                .filter(|&process| self.kind_of(process) == ProcessKind::Clocked && !self.is_model);
             let mut blocks: Vec<_> = clocked.filter_map(|process| finder.block(process)).collect();
             finder.adopt_unnamed_reset(&mut blocks);
             blocks

@@ -8,7 +8,7 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Tap, View};
-use crate::ir::{Bits, Drive, Op, ProcessKind};
+use crate::ir::{Bits, Drive, Op, ProcessKind, SignalTraits};
 
 /// Bits in a knot of drives that is examined bit by bit.
 const MAX_KNOT_BITS: usize = 1 << 16;
@@ -127,7 +127,10 @@ impl<'a> View<'a> {
     }
 
     fn is_transparent(self, index: usize) -> bool {
-        self.is_combinational(&self.drives[index]) && !self.is_latch(index)
+        let drive = &self.drives[index];
+        self.is_combinational(drive)
+            && !self.is_latch(index)
+            && !self[drive.bits.signal].is(SignalTraits::LOOP_COUNTER)
     }
 
     /// The input bits that reach some output bits with no register or latch between.
@@ -161,9 +164,7 @@ impl<'a> View<'a> {
                         .zip(connection.port)
                         .filter(|(child, port)| child[*port].is_input())
                     {
-                        Some((child, port))
-                            if !child.incomplete && !child[port].is(crate::ir::SignalTraits::VAGUE) =>
-                        {
+                        Some((child, port)) if !child.incomplete && !child[port].is(SignalTraits::VAGUE) => {
                             child
                                 .observed(child.whole(port))
                                 .filter_map(|used| self.input_to(index, used))
@@ -194,7 +195,9 @@ impl<'a> View<'a> {
         let is_real = |drive: &Drive, source: Bits| {
             drive.process != process
                 || self.kind_of(process) != ProcessKind::Combinational
-                || self.stale_reads().any(|read| read.process == process && read.bits.overlaps(source))
+                || self
+                    .stale_reads_of(source.signal)
+                    .any(|read| read.process == process && read.bits.overlaps(source))
         };
         let mut feeders = Vec::new();
         for &source in self.sources_of_drive(index, bits).iter() {

@@ -1,5 +1,7 @@
 //! The tree of instances, for following one signal through ports. Instances share their module's analyses.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashSet;
 
 use super::{Design, Tap, View};
@@ -229,7 +231,12 @@ impl Origin<'_> {
     }
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    pub fn leaves_of_drive(self, drive: usize) -> &'a [Tap] {
+        let all = self.answers.leaves.get_or_init(|| self.drives.iter().map(|_| OnceLock::new()).collect());
+        all[drive].get_or_init(|| self.leaves(self.tap(self.drives[drive].value)))
+    }
+
     /// The signal reads and instance outputs that a value is made from.
     pub fn leaves(self, tap: Tap) -> Vec<Tap> {
         let mut leaves = Vec::new();

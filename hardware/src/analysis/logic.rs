@@ -13,6 +13,7 @@ use crate::ir::{Bits, Node, NodeId, Op, Operator, SignalId};
 
 /// Steps after which results are free variables.
 const MAX_STEPS: usize = 200_000;
+const MAX_RENEWALS: u8 = 8;
 /// A wider comparison or reduction is one variable.
 const MAX_COMPARED_BITS: u32 = 64;
 /// Two variable operands make a diagram that grows fast.
@@ -44,6 +45,7 @@ pub struct Logic<'a> {
     variables: Vec<Option<Bits>>,
     /// How many more wires in a row may be looked through.
     wires: u8,
+    renewals: u8,
 }
 
 impl<'a> Logic<'a> {
@@ -51,12 +53,19 @@ impl<'a> Logic<'a> {
         let leaf = |value| Branch { variable: 0, set: value, clear: value };
         let branches = [Formula::FALSE, Formula::TRUE].into_iter().map(leaf).collect();
         let (results, bits, signals) = Default::default();
-        Self { view, branches, results, bits, signals, variables: vec![None], wires }
+        Self { view, branches, results, bits, signals, variables: vec![None], wires, renewals: 0 }
     }
 
     /// Whether the budget ran out, so that "can hold" means little.
     pub fn gave_up(&self) -> bool {
         self.results.len() > MAX_STEPS
+    }
+
+    /// Starts afresh once the budget has run out, a few times at most. No earlier formula may be used after it.
+    pub fn renew(&mut self) {
+        if self.gave_up() && self.renewals < MAX_RENEWALS {
+            *self = Self { renewals: self.renewals + 1, ..Self::new(self.view, self.wires) };
+        }
     }
 
     fn branch(&mut self, variable: u32, set: Formula, clear: Formula) -> Formula {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cordon_findings::Span;
 
 use super::{Assume, Block, Register, View};
-use crate::ir::{Bits, Decision, Drive, Test, Value};
+use crate::ir::{Bits, Decision, Drive, Test, Value, Write};
 use crate::syntax::ast::ExprKind;
 use crate::words;
 
@@ -156,14 +156,25 @@ impl<'a> View<'a> {
         self.incomplete || self.switched_off.iter().any(|&span| words::is_mentioned(self.text(span), name))
     }
 
-    /// Whether parameters make a signal's assignment constant, or never let it run.
-    pub fn has_optional_write(self, bits: Bits) -> bool {
+    /// The assignments that decide a register's next value: its own, and those of the wires that it takes.
+    pub fn deciding_writes(self, drive: &Drive) -> Vec<&'a Write<'a>> {
+        let wires =
+            self.all_carried(self.tap(drive.value)).into_iter().filter_map(|tap| tap.bits(&self.graph));
+        let mut signals = BTreeSet::from([drive.bits.signal]);
+        signals.extend(wires.filter(|&bits| self.definition_of(bits).is_some()).map(|bits| bits.signal));
+        signals.into_iter().flat_map(|signal| self.module.writes_of(signal)).collect()
+    }
+
+    /// Whether parameters make one of a register's assignments constant, or never let it run.
+    fn has_optional_write(self, drive: &Drive) -> bool {
         let mut plain = Assume::new(self, []);
-        self.writes_of(bits.signal).any(|write| {
+        self.deciding_writes(drive).into_iter().any(|write| {
             let is_literal = write.source.is_some_and(|source| {
                 matches!(source.kind, ExprKind::Number(_) | ExprKind::Fill(_) | ExprKind::Repeat(..))
             });
-            plain.truth(write.guard) == Some(false) || (!is_literal && plain.value(write.value).is_some())
+            plain.truth(write.guard) == Some(false)
+                || (!is_literal && plain.value(write.value).is_some())
+                || self.may_have_hidden_uses(write.bits.signal)
         })
     }
 
@@ -181,8 +192,9 @@ impl<'a> View<'a> {
                     self.start_value(register, drive.bits).filter(|start| is_alone && start.is_known())?;
                 let mut assume = Assume::new(self, block.running().chain([(drive.bits, start.clone())]));
                 let stays = assume.value(drive.value).as_ref() == Some(&start);
-                (stays && !self.has_optional_write(drive.bits) && !self.may_have_hidden_uses(signal))
-                    .then_some((register.drive, start))
+                let is_mixed = self.writes_behind(drive).any(|write| write.blocking)
+                    && self.writes_behind(drive).any(|write| !write.blocking);
+                (stays && !is_mixed && !self.has_optional_write(drive)).then_some((register.drive, start))
             };
             self.registers().filter_map(stays).collect()
         })

@@ -5,6 +5,7 @@ mod clocking;
 pub mod crossings;
 mod dependency;
 mod domains;
+mod flops;
 mod hierarchy;
 pub mod locks;
 mod logic;
@@ -55,6 +56,7 @@ struct Answers {
     stuck: OnceLock<Vec<(usize, crate::ir::Value)>>,
     machines: OnceLock<Vec<Machine>>,
     secrets: OnceLock<Vec<SignalId>>,
+    leaves: OnceLock<Vec<OnceLock<Vec<Tap>>>>,
     copies: OnceLock<Vec<Vec<(crate::ir::Bits, Tap)>>>,
 }
 

@@ -68,13 +68,14 @@ pub fn is_debug(name: &str) -> bool {
 
 pub fn is_secret(name: &str) -> bool {
     const SECRETS: &[&str] =
-        &["key", "keys", "secret", "password", "passwd", "pwd", "pass", "passcode", "passphrase", "privkey"];
+        &["key", "keys", "secret", "password", "passwd", "pwd", "passcode", "passphrase", "privkey"];
     const OTHERS: &[&str] = &[
         "public", "pub", "keyboard", "kbd", "keypad", "press", "pressed", "scan", "scancode", "lookup",
         "search", "cam", "tag", "sort", "table", "map", "cache", "mask", "through", "thru", "low", "high",
         "band", "color", "colour", "chroma", "strb", "we", "en",
     ];
-    has(name, SECRETS) && !has(name, OTHERS) && !has(name, ABOUT)
+    let is_password = split(name).next().is_some_and(|first| first == "pass");
+    (is_password || has(name, SECRETS)) && !has(name, OTHERS) && !has(name, ABOUT)
 }
 
 pub fn is_cipher(name: &str) -> bool {
@@ -123,6 +124,7 @@ pub fn is_not_about_access(name: &str) -> bool {
         "mutex",
         "semaphore",
         "bus",
+        "axi",
         "ar",
         "aw",
         "ax",

@@ -1,13 +1,25 @@
 //! Where a process uses a value left from an earlier run: latches, and reads that come before their writes.
 
 use super::{Formula, Logic, Tap, View};
-use crate::ir::{Decision, Drive, NodeId, ProcessKind, Read, Shape, SignalTraits, Value, Write};
+use crate::ir::{Decision, Drive, NodeId, ProcessKind, Read, Shape, SignalId, SignalTraits, Value, Write};
 use crate::syntax::ast::Claims;
 
 impl<'a> View<'a> {
     /// Reads of bits that their own process assigns with `=`, but on some path has not assigned yet.
     pub fn stale_reads(self) -> impl Iterator<Item = &'a Read> {
-        let indices = self.answers.stale_reads.get_or_init(|| {
+        self.stale_indices().iter().map(move |&index| &self.module.reads[index])
+    }
+
+    /// The stale reads of one signal.
+    pub fn stale_reads_of(self, signal: SignalId) -> impl Iterator<Item = &'a Read> {
+        let indices = self.module[signal].reads.iter().map(|&index| index as usize);
+        indices
+            .filter(move |index| self.stale_indices().binary_search(index).is_ok())
+            .map(move |index| &self.module.reads[index])
+    }
+
+    fn stale_indices(self) -> &'a [usize] {
+        self.answers.stale_reads.get_or_init(|| {
             let mut logic = Logic::new(self, 0);
             let is_stale = |&index: &usize| {
                 let read = &self.reads[index];
@@ -17,17 +29,14 @@ impl<'a> View<'a> {
                 if read.fresh || !self.drives_over(read.bits).any(|(_, drive)| is_own(drive)) {
                     return false;
                 }
-                if logic.gave_up() {
-                    logic = Logic::new(self, 0);
-                }
+                logic.renew();
                 let (old, reached) =
                     (logic.holds(self.tap(read.value), read.bits.signal), logic.of(read.guard));
                 let both = logic.and(old, reached);
                 self.outside_promises(&mut logic, both, read.process) != Formula::FALSE
             };
             (0..self.reads.len()).filter(is_stale).collect()
-        });
-        indices.iter().map(|&index| &self.module.reads[index])
+        })
     }
 
     /// The blocking assignment that a stale read comes too early for. It can run on the same path as the read.
@@ -57,9 +66,7 @@ impl<'a> View<'a> {
                 if !self.is_combinational(drive) || self[drive.bits.signal].is(SignalTraits::LOOP_COUNTER) {
                     return false;
                 }
-                if logic.gave_up() {
-                    logic = Logic::new(self, 0);
-                }
+                logic.renew();
                 self.when_kept(&mut logic, drive) != Formula::FALSE
             };
             (0..self.drives.len()).filter(keeps).collect()
@@ -120,19 +127,13 @@ impl<'a> View<'a> {
     /// Whether a drive is a scratch value: nothing sees it but its own process, after assigning it.
     pub fn is_scratch(self, drive: &Drive) -> bool {
         let signal = drive.bits.signal;
-        let is_built = |read: &&Read| self.kind_of(read.process) != ProcessKind::Initial;
-        let is_own = |read: &Read| {
-            read.fresh
-                || (read.process == drive.process
-                    && self.stale_reads().all(|stale| !std::ptr::eq(stale, read)))
+        let is_outside = |read: &Read| {
+            !read.fresh && read.process != drive.process && self.kind_of(read.process) != ProcessKind::Initial
         };
         !self[signal].is_output()
             && self.writes_behind(drive).all(|write| write.blocking)
-            && self
-                .reads_of(signal)
-                .filter(is_built)
-                .filter(|read| read.bits.overlaps(drive.bits))
-                .all(is_own)
+            && !self.reads_of(signal).any(|read| is_outside(read) && read.bits.overlaps(drive.bits))
+            && !self.stale_reads_of(signal).any(|read| read.bits.overlaps(drive.bits))
     }
 
     /// Whether a value can float, so that other drivers may share its net.

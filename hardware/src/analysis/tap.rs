@@ -76,6 +76,15 @@ impl Tap {
             Op::Mux => SmallVec::from_buf([whole(first), self.on(second), self.on(third)]),
             Op::Store => SmallVec::from_buf([whole(second), self.on(first), whole(third)]),
             Op::Select => [whole(second), whole(first)].into_iter().collect(),
+            Op::Apply(Operator::And)
+                if let Some(mask) = self.on(second).value(graph).filter(Value::is_known) =>
+            {
+                let (skipped, end) = (mask.trailing_zeros(), mask.significant_bits());
+                (end > 0)
+                    .then(|| Tap { node: first, low: self.low + skipped, width: end - skipped })
+                    .into_iter()
+                    .collect()
+            }
             Op::Apply(operator) if operator.is_bitwise() => {
                 node.operands().map(|operand| self.on(operand)).collect()
             }

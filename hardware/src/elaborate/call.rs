@@ -24,10 +24,21 @@ impl<'a> Elaborator<'a, '_> {
         };
         if let Some(Meaning::Function(function, home)) = meaning {
             return self.call_function(function, home, arguments, span);
-        } else if let (None, ExprKind::Name(name)) = (meaning, callee.kind)
-            && self.lookup(name).is_none()
-        {
-            self.undeclared(name, callee.span);
+        }
+        let is_missing = match callee.kind {
+            ExprKind::Name(name) => self.lookup(name).is_none(),
+            ExprKind::Scoped(package, _) => {
+                self.package(*package).is_none()
+                    && self.lookup(package.text).is_none()
+                    && package.text != "std"
+            }
+            _ => false,
+        };
+        if is_missing && !self.run.mode.intersects(Mode::SKIMMING | Mode::DEAD) && !self.module.is_model {
+            self.ledger.gap(
+                callee.span,
+                format!("the function `{}` was not found", self.library.sources.slice(callee.span)),
+            );
         }
         let inputs: Vec<_> = arguments
             .iter()

@@ -82,6 +82,16 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Binary(op, left, right) if op.is_logical() => (self.logical(op, left, right), Ty::BIT),
             ExprKind::Binary(op, left, right) => return self.binary(expr, op, left, right),
             ExprKind::Conditional(_) => return self.conditional(expr, expected),
+            ExprKind::Concat([only])
+                if matches!(only.kind, ExprKind::Binary(..) | ExprKind::Conditional(_)) =>
+            {
+                let Operand { node, ty, needs, .. } = self.operand(only);
+                return if ty.is_known() {
+                    (Form::Braced(node, needs), Ty::vector(ty.width))
+                } else {
+                    self.unknown(&[node])
+                };
+            }
             ExprKind::Concat(parts) => match expected.filter(|ty| ty.is_unpacked()) {
                 Some(ty) => self.unpacked_concatenation(parts, ty),
                 None => self.concatenation(parts),

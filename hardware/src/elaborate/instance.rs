@@ -8,9 +8,7 @@ use super::place::{Meaning, Place, Root};
 use super::scope::Symbol;
 use super::{Elaborator, Mode, Settings};
 use crate::cells;
-use crate::ir::{
-    Connection, Instance, ModuleId, NodeId, Operand, Port, ProcessKind, Setting, SignalId, Ty, Value,
-};
+use crate::ir::{Connection, Instance, ModuleId, NodeId, Operand, Port, ProcessKind, Setting, SignalId, Ty};
 use crate::syntax::ast::{self, Definition, DefinitionKind, Direction, Expr, ExprKind, Item, Role};
 
 /// Instances in one array.
@@ -67,9 +65,7 @@ impl<'a> Elaborator<'a, '_> {
         names.sort_unstable();
         let known = self.module.facts.constants.len();
         let settings = names.into_iter().filter_map(|name| match self.member(probe, name)? {
-            Symbol::Constant(ty, value) => {
-                Some((name, Setting::Value(ty, value.as_deref().map(Value::clone))))
-            }
+            Symbol::Constant(ty, value) => Some((name, Setting::Value(ty, value.as_deref().cloned()))),
             Symbol::Type(ty) => Some((name, Setting::Type(ty))),
             _ => None,
         });
@@ -320,11 +316,10 @@ impl<'a> Elaborator<'a, '_> {
             child.drives_of(port).all(|drive| child.kind_of(drive.process) != ProcessKind::Foreign);
         let mut input = None;
         if child.incomplete
+            || child[port].is(crate::ir::SignalTraits::VAGUE)
             || width != place.ty.width
             || (is_driven && (driven < width.into() || !is_surely_driven))
         {
-            return self.blur(place.root);
-        } else if child[port].is(crate::ir::SignalTraits::VAGUE) {
             return self.blur(place.root);
         } else if is_driven {
             let index = self.module.instances[copies.first].connections.len();

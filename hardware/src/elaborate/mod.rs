@@ -26,7 +26,7 @@ use state::State;
 
 use crate::ir::{Module, ModuleId, NodeId, Process, ProcessKind, Setting};
 use crate::ledger::Ledger;
-use crate::library::{Library, is_test_bench};
+use crate::library::{Library, Purpose};
 use crate::syntax::Arena;
 use crate::syntax::ast::{Definition, DefinitionKind};
 
@@ -170,8 +170,11 @@ impl<'a> Elaborator<'a, '_> {
             } else if !wanted.is_empty() && !is_wanted(index) {
                 self.ledger
                     .note(name.span, format!("`{}` is not under the chosen top and is left out", name.text));
-            } else if wanted.is_empty() && is_test_bench(definition) {
-                self.ledger.note(name.span, format!("`{}` is a test bench and is left out", name.text));
+            } else if wanted.is_empty() && library.definitions[index].purpose != Purpose::Design {
+                self.ledger.note(
+                    name.span,
+                    format!("`{}` is a test bench or a simulation model, and is left out", name.text),
+                );
             } else {
                 self.design_work = 0;
                 tops.extend(self.module_for(index, Vec::new()));
@@ -221,6 +224,14 @@ impl<'a> Elaborator<'a, '_> {
         let unit = &self.library.units[self.library.definitions[index].unit];
         self.module.switched_off.extend(unit.left_out.iter().filter(|&&span| definition.span.contains(span)));
         self.run.scope = self.definition_scope(index, &self.module.settings.clone(), "");
+        if self.library.definitions[index].purpose != Purpose::Design {
+            self.module.is_model = true;
+            let message = format!(
+                "`{}` is simulation code, so only the security rules apply to it",
+                definition.name.text
+            );
+            self.ledger.note(definition.name.span, message);
+        }
         self.declare_ports();
         self.body(definition.items);
         self.settle_interface_directions();

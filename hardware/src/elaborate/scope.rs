@@ -362,7 +362,7 @@ impl<'a> Elaborator<'a, '_> {
         SignalId(self.module.signals.len() as u32 - 1)
     }
 
-    /// Whether something that was not found could declare names here. A missing package is stated as a gap.
+    /// Whether something that was not found could declare names here. A missing package is noted.
     pub(super) fn may_hide_names(&mut self) -> bool {
         let (mut next, mut hides) = (Some(self.run.scope), false);
         while let Some(scope) = next.filter(|&scope| scope != ScopeId::GLOBAL) {
@@ -379,13 +379,16 @@ impl<'a> Elaborator<'a, '_> {
         let package = self.package(name);
         let is_class = |this: &mut Self| name.text == "std" || this.lookup(name.text).is_some();
         if package.is_none() && !is_class(self) && !self.run.mode.contains(Mode::SKIMMING) {
-            self.ledger.gap(name.span, format!("the package `{}` was not found", name.text));
+            self.ledger.note(
+                name.span,
+                format!("the package `{}` is elsewhere, so its types and constants are not known", name.text),
+            );
         }
         package
     }
 
     pub(super) fn undeclared(&mut self, name: &str, span: Span) {
-        let is_built = !self.run.mode.intersects(Mode::SKIMMING | Mode::DEAD);
+        let is_built = !self.run.mode.intersects(Mode::SKIMMING | Mode::DEAD) && !self.module.is_model;
         if is_built && !name.starts_with(['$', '`']) && !self.may_hide_names() {
             self.ledger.gap(span, format!("`{name}` is not declared"));
         }

@@ -15,6 +15,8 @@ pub struct Term<'a> {
 pub enum Form<'a> {
     /// Its context can only extend it.
     Done(NodeId),
+    /// One operand in braces, with the bits that it needs.
+    Braced(NodeId, u32),
     Fill(u8),
     Unary(UnaryOp, Box<Term<'a>>),
     Binary(BinaryOp, Box<[Term<'a>; 2]>),
@@ -62,6 +64,7 @@ impl<'a> Elaborator<'a, '_> {
             Form::Done(node) => {
                 (self.module.graph.resize(node, width, signed), self.module.graph.significant_bits(node))
             }
+            Form::Braced(node, needs) => (self.module.graph.resize(node, width, false), needs),
             Form::Fill(digit) => (self.module.graph.filled(width, digit), 0),
             Form::Unary(op, operand) => {
                 let Operand { node, needs, .. } = self.finish(*operand, context);

@@ -37,6 +37,8 @@ pub struct Module<'a> {
     pub switched_off: Vec<Span>,
     /// Part of it could not be read or elaborated, so any signal may have more drivers and readers.
     pub incomplete: bool,
+    /// It serves a simulation, and is exempt from the rules about what synthesis builds.
+    pub is_model: bool,
 }
 
 pub struct Signal<'a> {
@@ -212,6 +214,7 @@ impl<'a> Module<'a> {
             drives: Vec::new(),
             facts: Facts::default(),
             switched_off: Vec::new(),
+            is_model: false,
             incomplete: definition.traits.contains(ast::Traits::INCOMPLETE),
         }
     }

@@ -110,6 +110,10 @@ impl Value {
         self.bits.count_ones() as u32
     }
 
+    pub fn trailing_zeros(&self) -> u32 {
+        self.bits.trailing_zeros().map_or(self.width, |zeros| zeros as u32)
+    }
+
     pub fn bit(&self, index: u32) -> Option<bool> {
         (!self.unknown.bit(index as usize)).then(|| self.bits.bit(index as usize))
     }

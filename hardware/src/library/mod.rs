@@ -2,6 +2,7 @@
 
 mod file_list;
 mod files;
+mod purpose;
 
 use std::cmp::Reverse;
 
@@ -9,13 +10,14 @@ use bumpalo_herd::Herd;
 use cordon_findings::{Remark, Source, SourceId, Sources, Span, guard};
 pub use file_list::FileList;
 use files::{Files, nearness};
+pub use purpose::Purpose;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::Ledger;
-use crate::syntax::ast::{Definition, DefinitionKind, Item, Name, Traits, Unit};
+use crate::syntax::ast::{Definition, DefinitionKind, Item, Name, Unit};
 use crate::syntax::{Arena, Preprocessed, Preprocessor, as_verilog_2005, lex, parse};
-use crate::{Options, format_by_suffix, words};
+use crate::{Options, format_by_suffix};
 
 /// How many times a file is read again after other files were found to define its macros.
 const MACRO_SEARCHES: usize = 6;
@@ -31,6 +33,7 @@ pub struct Library<'a> {
 pub struct Entry<'a> {
     pub syntax: &'a Definition<'a>,
     pub unit: usize,
+    pub purpose: Purpose,
     /// A file list names its file.
     listed: bool,
 }
@@ -80,11 +83,26 @@ impl<'a> Library<'a> {
 
     fn add(&mut self, text: Preprocessed<'a>, unit: Unit<'a>, listed: bool, ledger: &mut Ledger) {
         text.included.iter().for_each(|&file| ledger.claim(file));
-        ledger.extend(text.gaps.into_iter().chain(unit.gaps), text.notes.into_iter().chain(unit.notes));
+        let purpose =
+            |definition: &Definition| Purpose::of(definition, &self.sources[definition.span.source]);
+        // What a test bench includes is left out with the bench, so its absence hides nothing.
+        let (simulated, built): (Vec<&Definition>, Vec<_>) =
+            unit.definitions.iter().partition(|&&definition| purpose(definition) != Purpose::Design);
+        let is_simulated = |gap: &Remark| {
+            !simulated.is_empty()
+                && (built.is_empty()
+                    || simulated.iter().any(|bench| gap.span.is_some_and(|span| bench.span.contains(span))))
+        };
+        let (excused, gaps): (Vec<_>, Vec<_>) =
+            text.gaps.into_iter().partition(|gap| is_simulated(gap) && text.missing.contains(&gap.span));
+        ledger.extend(
+            gaps.into_iter().chain(unit.gaps),
+            text.notes.into_iter().chain(unit.notes).chain(excused),
+        );
         for syntax in unit.definitions {
             self.has_interfaces |= syntax.kind == DefinitionKind::Interface;
             self.by_name.entry(syntax.name.text).or_default().push(self.definitions.len());
-            self.definitions.push(Entry { syntax, unit: self.units.len(), listed });
+            self.definitions.push(Entry { syntax, unit: self.units.len(), purpose: purpose(syntax), listed });
         }
         let one_sided =
             text.one_sided.iter().map(|token| Name { text: token.text, span: token.span }).collect();
@@ -116,20 +134,18 @@ impl<'a> Library<'a> {
         let fits =
             |&index: &usize| (self.definitions[index].syntax.kind == DefinitionKind::Package) == is_package;
         self.named(name).iter().copied().filter(fits).min_by_key(|&index| {
-            let Entry { syntax, listed, .. } = self.definitions[index];
+            let Entry { syntax, listed, purpose, .. } = self.definitions[index];
             let home = &self.sources[syntax.span.source];
             let named_so = home.file_name().split('.').next() == Some(name);
-            Reverse((home.id() == from, listed, nearness(home, &self.sources[from]), named_so))
+            Reverse((
+                home.id() == from,
+                listed,
+                purpose == Purpose::Design,
+                nearness(home, &self.sources[from]),
+                named_so,
+            ))
         })
     }
-}
-
-/// Whether a module only drives a simulation: it has no ports and runs a script, or it waits and is so named.
-pub fn is_test_bench(definition: &Definition) -> bool {
-    let waits = definition.traits.intersects(Traits::WAITS | Traits::DELAYS);
-    let named_so = words::has(definition.name.text, &["tb", "testbench", "bench", "test", "bfm"]);
-    let scripted = definition.traits.contains(Traits::HAS_INITIAL);
-    if definition.ports.is_empty() { waits || scripted || named_so } else { named_so && waits && scripted }
 }
 
 type Reading<'a> = (Preprocessed<'a>, Unit<'a>);

@@ -20,7 +20,8 @@ macro_rules! catalogue {
         $(mod $group { $(pub mod $name;)* })*
 
         pub static RULES: &[&Rule] = &[$($(&$group::$name::RULE,)*)*];
-        static CHECKS: &[Check] = &[$($(Check::$reach($group::$name::check),)*)*];
+        /// Each with its rule's group.
+        static CHECKS: &[(Check, &str)] = &[$($((Check::$reach($group::$name::check), stringify!($group)),)*)*];
     };
 }
 
@@ -109,7 +110,10 @@ pub fn run<'a>(design: &'a Design<'a>, selection: &Selection, ledger: &mut Ledge
     let scopes: Vec<_> = std::iter::once(None).chain(design.views().map(Some)).collect();
     let run_on = |scope: &Option<View<'a>>| {
         let (mut findings, mut crashes) = (Vec::new(), Vec::new());
-        for (rule, check) in &selected {
+        for (rule, (check, _)) in selected
+            .iter()
+            .filter(|(_, (_, group))| *group == "security" || !scope.is_some_and(|view| view.is_model))
+        {
             let result = guard(|| match (check, scope) {
                 (Check::Module(check), Some(view)) => check(*view, &mut findings),
                 (Check::Design(check), None) => check(design, &mut findings),

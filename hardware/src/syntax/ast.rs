@@ -52,6 +52,11 @@ bitflags::bitflags! {
         const WAITS = 1 << 2;
         /// A statement waits for time to pass.
         const DELAYS = 1 << 3;
+        /// It has a `specify` block.
+        const HAS_TIMING = 1 << 5;
+        /// It opens files or draws random numbers.
+        const SIMULATES = 1 << 6;
+        const ASSERTS = 1 << 7;
         const HAS_DEFPARAM = 1 << 4;
     }
 }
@@ -327,6 +332,7 @@ pub struct Choice<'a> {
     pub kind: ChoiceKind,
     pub claims: Claims,
     pub head: Span,
+    pub span: Span,
     pub subject: Option<Expr<'a>>,
     pub arms: &'a [Arm<'a>],
     /// It has no tests.

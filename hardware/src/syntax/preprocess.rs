@@ -32,6 +32,8 @@ pub struct Preprocessed<'a> {
     pub undefined: Vec<&'a str>,
     /// Names assigned in code that only one of simulation and synthesis sees.
     pub one_sided: Vec<Token<'a>>,
+    /// The places of the gaps that are a macro or a file that was not found.
+    pub missing: Vec<Option<Span>>,
     /// Untaken arms, and code that a pragma hides from synthesis.
     pub left_out: Vec<Span>,
     pub gaps: Vec<Remark>,
@@ -305,7 +307,10 @@ impl<'a, 'p> Preprocessor<'a, 'p> {
                 self.nested(directive, self.includes.tokens(file), depth);
                 self.open_files.pop();
             }
-            None => self.unknown(directive, format!("the included file `{name}` was not found")),
+            None => {
+                self.out.missing.push(Some(directive.span));
+                self.unknown(directive, format!("the included file `{name}` was not found"));
+            }
         }
         end
     }
@@ -333,6 +338,7 @@ impl<'a, 'p> Preprocessor<'a, 'p> {
         let Some(called) = self.macros.get(name).cloned() else {
             if self.translate_off.is_none() && !self.out.undefined.contains(&name) {
                 self.out.undefined.push(name);
+                self.out.missing.push(Some(site.span));
                 self.gap(site.span, format!("the macro `{name}` is not defined"));
             }
             self.out.tokens.push(site);
@@ -358,7 +364,7 @@ impl<'a, 'p> Preprocessor<'a, 'p> {
         let placed =
             |token: &Token<'a>| Token { span: site.span, marks: token.marks | Marks::EXPANDED, ..*token };
         let mut out: Vec<Token> = Vec::with_capacity(called.body.len());
-        let (mut quote, mut pasting) = (None, false);
+        let (mut quote, mut comment, mut pasting) = (None, None, false);
         for token in &called.body {
             let start = out.len();
             if start > MAX_ADDED_TOKENS {
@@ -394,8 +400,19 @@ impl<'a, 'p> Preprocessor<'a, 'p> {
                 && left.text.len() + right.text.len() < MAX_BUILT_TEXT
             {
                 let (text, marks) = (self.arena.alloc_str(&[left.text, right.text].concat()), left.marks);
-                let glued = lex(text, site.span).into_iter().map(|token| placed(&Token { marks, ..token }));
-                out.splice(start - 1..=start, glued);
+                match (&*text, comment) {
+                    // Pasting is the only way to put a comment, such as a synthesis pragma, into a macro's text.
+                    ("/*", _) => comment = Some(start - 1),
+                    ("*/", Some(from)) => {
+                        out.truncate(from);
+                        comment = None;
+                    }
+                    _ => {
+                        let glued =
+                            lex(text, site.span).into_iter().map(|token| placed(&Token { marks, ..token }));
+                        out.splice(start - 1..=start, glued);
+                    }
+                }
             }
         }
         out

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity, Span};
 
-use crate::analysis::{Assume, Block, View, roles};
-use crate::ir::{Bits, Drive, Op, SignalTraits, Value};
+use crate::analysis::{Assume, Block, Tap, View, roles};
+use crate::ir::{Bits, Drive, Op, Operator, ProcessKind, SignalTraits, Value};
 use crate::words;
 use crate::rules::{BASE, example};
 
@@ -126,11 +126,14 @@ fn control_kind(view: View, block: &Block, drive: &Drive) -> Option<Kind> {
     let changes: Vec<_> = choices.iter().copied().filter(|choice| choice.bits(&view.graph) != Some(drive.bits)).collect();
     let depends_on_itself = |tap| view.fan_in(tap).iter().any(|bits| bits.overlaps(drive.bits));
     let (constants, computed): (Vec<_>, Vec<_>) = changes.iter().partition(|change| view.graph.is_constant(change.node));
-    let is_shift = |tap: &&crate::analysis::Tap| view.graph[tap.node].op == Op::Concat;
-    let is_cleared_freely = || view.writes_behind(drive).any(|write| view.graph.is_constant(write.value) && !depends_on_itself(view.tap(write.guard)));
-    if !computed.is_empty() && !computed.iter().any(is_shift) && computed.iter().all(|&&tap| depends_on_itself(tap)) {
-        let is_wrapped = constants.is_empty() || (view.writes_behind(drive).any(|write| view.graph.is_constant(write.value)) && !is_cleared_freely());
-        return is_wrapped.then_some(Kind::SelfFed);
+    let is_step = |tap: &&Tap| {
+        let steps = matches!(view.graph[tap.node].op, Op::Apply(Operator::Add | Operator::Subtract | Operator::Invert | Operator::Xor));
+        steps && view.support(tap.node).iter().any(|bits| bits.overlaps(drive.bits))
+    };
+    if !computed.is_empty() && computed.iter().all(is_step) {
+        let mut clears = view.deciding_writes(drive).into_iter().filter(|write| view.graph.is_constant(write.value) && view.kind_of(write.process) != ProcessKind::Initial).peekable();
+        let only_wraps = clears.peek().is_some() && clears.all(|write| depends_on_itself(view.tap(write.guard)));
+        return (constants.is_empty() || only_wraps).then_some(Kind::SelfFed);
     }
     let is_state = view.machines().iter().any(|machine| machine.bits == drive.bits) && depends_on_itself(view.tap(drive.value));
     let can_keep = changes.len() < choices.len();

@@ -68,7 +68,7 @@ pub fn check<'a>(design: &'a Design<'a>, findings: &mut Vec<Finding>) {
                 // A process that gives constants at both levels only watches the reset.
                 let does_work = covered.any(|register| crate::analysis::Assume::level(site.view, reset.bit, !reset.level).value(site.view.drives[register.drive].value).is_none());
                 let (origin, name) = (site.trace_bits(reset.bit), site.view[reset.bit.signal].name);
-                if !is_opening || !does_work || !roles::is_reset(name) {
+                if !is_opening || !does_work || site.view[reset.bit.signal].is_output() || !roles::is_reset(name) {
                     continue;
                 } else if reset.level && roles::is_active_low(name) {
                     let message = format!("`{name}` is named active-low, but resets this process while it is high");

@@ -60,7 +60,9 @@ fn verdict<'o>(view: View, operation: &'o Operation<'o>) -> Option<(bool, &'o cr
     let value: &Value = view.graph.value(constant.node).filter(|value| value.is_known())?;
     let is_literal = matches!(constant.expr.kind, ExprKind::Number(_)) && !constant.expr.expanded;
     let is_signal = matches!(variable.expr.kind, ExprKind::Name(_) | ExprKind::Member(..) | ExprKind::Index(..) | ExprKind::Slice(..));
-    if constant.varies || !is_signal || view.graph.is_vague(variable.node) {
+    // `DEPTH - 1` has wrapped below zero, in a test that a full range makes needless.
+let is_wrapped = value.width() >= 32 && value.is_ones() && matches!(constant.expr.kind, ExprKind::Binary(..));
+if constant.varies || is_wrapped || !is_signal || view.graph.is_vague(variable.node) {
         return None;
     }
     let is_beyond = value.significant_bits() > variable.ty.width;

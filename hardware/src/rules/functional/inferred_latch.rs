@@ -1,7 +1,9 @@
-use cordon_findings::{Finding, Rule, Severity};
+use std::collections::BTreeMap;
+
+use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{Formula, Logic, View};
-use crate::ir::{Drive, ProcessKind, SignalTraits};
+use crate::ir::{Bits, Drive, ProcessKind, SignalTraits};
 use crate::analysis::roles;
 use crate::words;
 use crate::rules::{BASE, example};
@@ -71,43 +73,67 @@ endmodule",
     ..BASE
 };
 
+/// Signals that one finding names.
+const MAX_NAMED: usize = 6;
+/// Parts of one signal that are examined.
+const MAX_PARTS: usize = 16;
+/// Bytes in a statement that a finding points at whole.
+const MAX_SHOWN_BYTES: u32 = 1500;
+
+/// One finding for each incomplete statement, which names all the signals that it leaves unassigned.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    let mut reported = None;
-    for drive in view.latches().iter().map(|&index| &view.drives[index]) {
-        let (process, signal) = (view.process(drive.process), &view[drive.bits.signal]);
-        if process.kind != ProcessKind::Combinational
-            || process.approximate
-            || signal.is(SignalTraits::VAGUE)
-            || view.graph.is_vague(drive.value)
-            || reported == Some((drive.process, drive.bits.signal))
-            || view.is_scratch(drive)
-            || is_meant(view, drive)
-        {
-            continue;
+    let drives: Vec<_> = view.latches().iter().map(|&index| &view.module.drives[index]).collect();
+    let mut by_statement = BTreeMap::<_, Vec<_>>::new();
+    for parts in drives.chunk_by(|one, other| (one.process, one.bits.signal) == (other.process, other.bits.signal)) {
+        if let Some(&drive) = parts.iter().take(MAX_PARTS).find(|drive| is_fault(view, drive)) {
+            by_statement.entry(statement_of(view, drive)).or_default().push(drive);
         }
-        let mut through_wires = Logic::new(view, 3);
-        if view.when_kept(&mut through_wires, drive) == Formula::FALSE {
-            continue;
-        }
-        reported = Some((drive.process, drive.bits.signal));
-        let mut logic = Logic::new(view, 0);
-        let kept = view.when_kept(&mut logic, drive);
-        let name = view.spell(drive.bits);
-        let span = view.writes_behind(drive).next().map_or(process.span, |write| write.span);
-        let mut finding = view
-            .finding(&RULE, span, format!("`{name}` is not assigned on every path, so it becomes a latch"))
-            .label("assigned only on some paths")
-            .related(process.span, "in this combinational process")
-            .confidence(if logic.gave_up() { 0.6 } else { 0.95 })
-            .help(format!("Assign `{name}` a default value at the top of the process, or add the missing branch."));
-        finding.evidence.extend(logic.example(kept).map(|path| format!("it keeps its old value when {path}")));
-        findings.push(finding);
     }
+    findings.extend(by_statement.into_iter().map(|(span, drives)| report(view, span, &drives[..drives.len().min(MAX_NAMED)])));
 }
 
-/// A latch that a clock opens, that gates a clock, or that is named as one.
+fn is_fault(view: View, drive: &Drive) -> bool {
+    let process = view.process(drive.process);
+    process.kind == ProcessKind::Combinational
+        && !process.approximate
+        && !view[drive.bits.signal].is(SignalTraits::VAGUE)
+        && !view.graph.is_vague(drive.value)
+        && !view.is_scratch(drive)
+        && !is_meant(view, drive)
+        && view.when_kept(&mut Logic::new(view, 3), drive) != Formula::FALSE
+}
+
+/// A latch that a clock opens, or that a small module is named for.
 fn is_meant(view: View, drive: &Drive) -> bool {
-    let mut openers = view.writes_behind(drive).flat_map(|write| view.support(write.guard));
-    let is_cell = view.processes.len() <= 3 && words::has(view.name(), &["latch", "dlatch", "icg"]);
-    is_cell || openers.any(|bits| roles::is_clock(view[bits.signal].name))
+    let is_clock = |bits: Bits| {
+        let port = view.definition_of(bits).and_then(|tap| view.output_behind(view.resolve(tap)));
+        roles::is_clock(view[bits.signal].name) || port.is_some_and(|(child, port)| roles::is_clock(child[port.signal].name))
+    };
+    let is_cell = view.signals.len() <= 6 && words::split(view.name()).last().is_some_and(|word| words::is_one_of(word, &["dlatch", "icg"]));
+    is_cell || view.writes_behind(drive).flat_map(|write| view.support(write.guard)).any(is_clock)
+}
+
+/// The outermost choice round a drive's first assignment, or that assignment when the choice is long.
+fn statement_of(view: View, drive: &Drive) -> Span {
+    let write = view.writes_behind(drive).next().map_or(view.process(drive.process).span, |write| write.span);
+    let choices = view.decisions_in(drive.process).iter().filter_map(|decision| decision.choice).map(|choice| choice.span);
+    let around = choices.filter(|span| span.contains(write)).min();
+    around.filter(|span| span.end - span.start <= MAX_SHOWN_BYTES).unwrap_or(write)
+}
+
+fn report(view: View, span: Span, drives: &[&Drive]) -> Finding {
+    let names = drives.iter().map(|drive| format!("`{}`", view.spell(drive.bits))).collect::<Vec<_>>().join(", ");
+    let outcome = if drives.len() == 1 { "is not assigned on every path, so it becomes a latch" } else { "are not assigned on every path, so they become latches" };
+    let mut finding = view
+        .finding(&RULE, span, format!("{names} {outcome}"))
+        .related(view.process(drives[0].process).span, "in this combinational process")
+        .confidence(0.95)
+        .help(format!("Assign {names} on every path: add the missing `else` or `default`, or a default value first."));
+    for drive in drives {
+        let (mut logic, name) = (Logic::new(view, 0), view.spell(drive.bits));
+        let kept = view.when_kept(&mut logic, drive);
+        finding.evidence.extend(logic.example(kept).map(|path| format!("`{name}` keeps its old value when {path}")));
+        finding = finding.related(view.span_of(drive), format!("`{name}` is assigned here"));
+    }
+    finding
 }

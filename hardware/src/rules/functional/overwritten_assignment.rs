@@ -55,9 +55,7 @@ const MAX_LATER_WRITES: usize = 64;
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let mut logic = Logic::new(view, 0);
     for id in view.signal_ids().filter(|&id| view[id].writes.len() > 1 && !view[id].is(SignalTraits::VAGUE)) {
-        if logic.gave_up() {
-            logic = Logic::new(view, 0);
-        }
+        logic.renew();
         let mut dead = (0..view[id].writes.len()).filter_map(|position| replacement(view, &mut logic, id, position));
         let Some((write, last)) = dead.next() else { continue };
         // Another turn of a loop may let the same statement through.
@@ -95,7 +93,9 @@ fn replacement<'a>(view: View<'a>, logic: &mut Logic, id: SignalId, position: us
         let replaced = logic.of(other.guard);
         alive = logic.without(alive, replaced);
         if alive == Formula::FALSE {
-            let is_default = !is_outside(view, other.guard, write.guard);
+            // Clearing the unused part of a word is a mask, whatever it covers.
+let is_mask = other.bits != write.bits && view.graph.is_constant(other.value);
+let is_default = is_mask || !is_outside(view, other.guard, write.guard);
             return (!is_default && other.value != write.value && !view.may_have_hidden_uses(id)).then_some((write, other));
         }
     }

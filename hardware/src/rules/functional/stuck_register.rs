@@ -59,7 +59,8 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let later: Vec<_> = view.writes_behind(drive).filter(|write| running.truth(write.guard) != Some(false)).collect();
         // A value that only the reset gives is a constant on purpose, unless it is the blank one.
         let is_setting = later.is_empty() && !value.is_zero();
-        if is_tied || is_setting || roles::is_unused(name) || view.is_generated() || !view.is_observed(drive.bits) {
+        let is_response = crate::words::has(name, &["resp", "bresp", "rresp", "hresp"]);
+if is_tied || is_setting || is_response || roles::is_unused(name) || view.is_generated() || !view.is_observed(drive.bits) {
             continue;
         }
         let start = if register.is_reset() { "reset" } else { "power-up" };

@@ -52,17 +52,17 @@ endmodule",
 };
 
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    // A module with no logic stands in for one that is built elsewhere.
-    if view.drives.is_empty() {
+    // A module with no logic stands in for one that is built elsewhere, and one with no output builds nothing.
+    if view.drives.is_empty() || !view.signals.iter().any(|signal| signal.is_output()) {
         return;
     }
     for id in view.signal_ids() {
         let signal = &view[id];
         let is_output = signal.direction == Some(Direction::Output);
-        if (signal.direction.is_some() && !is_output)
-            || (signal.reads.is_empty() && !is_output)
+        let is_used_inside = signal.direction.is_none() && !signal.reads.is_empty();
+if !(is_output || is_used_inside)
             || signal.storage == Storage::Resolved
-            || signal.is(SignalTraits::IMPLICIT | SignalTraits::BUNDLED)
+            || signal.is(SignalTraits::IMPLICIT | SignalTraits::BUNDLED | SignalTraits::KEPT)
         {
             continue;
         }

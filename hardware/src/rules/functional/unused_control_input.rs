@@ -56,18 +56,14 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
 /// The role of an input, when the module has something for it to control.
 fn role(view: View, id: SignalId) -> Option<&'static str> {
     let (name, width) = (view[id].name, view[id].ty.width);
-    let mut registers = view.registers().filter(|(_, _, drive)| !view[drive.bits.signal].ty.is_unpacked());
-    let is_plain_enable = words::has(name, &["en", "enable", "we", "wen"]) && words::split(name).filter(|word| word.len() > 1).count() <= 2;
+    let is_memory = view.signals.iter().any(|signal| signal.direction.is_none() && signal.ty.is_unpacked());
+let is_plain_enable = words::has(name, &["en", "enable", "we", "wen"]) && words::split(name).filter(|word| word.len() > 1).count() <= 2;
     match () {
         () if view.blocks().is_empty() => None,
         () if view.is_named_lock(id) => Some("lock"),
         () if width <= 2 && roles::is_privilege(name) => Some("privilege"),
         () if width > 1 => None,
-        () if roles::is_reset(name) => {
-            let is_unreset = view.blocks().iter().all(|block| block.resets.is_empty());
-            let has_state = registers.any(|(_, register, drive)| view.cone(view.sources_of_drive(register.drive, drive.bits).iter().copied(), |_, drive| view.is_combinational(drive)).iter().any(|bits| bits.overlaps(drive.bits)));
-            (is_unreset && has_state).then_some("reset")
-        }
-        () => is_plain_enable.then_some("enable"),
+        () if roles::is_reset(name) => (!is_memory && view.blocks().iter().all(|block| block.resets.is_empty())).then_some("reset"),
+() => is_plain_enable.then_some("enable"),
     }
 }

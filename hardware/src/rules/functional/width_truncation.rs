@@ -1,8 +1,12 @@
-use cordon_findings::{Finding, Rule, Severity};
+use std::collections::hash_map::Entry;
 
-use crate::analysis::{Formula, Logic, Tap, View};
-use crate::ir::{Shape, SignalTraits, Transfer};
-use crate::syntax::ast::ExprKind;
+use cordon_findings::{Finding, Related, Rule, Severity};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::{Formula, Logic, Tap, View, roles};
+use crate::ir::{NodeId, Op, Operator, Shape, SignalTraits, Transfer};
+use crate::syntax::ast::{BinaryOp, ExprKind};
+use crate::words;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -65,35 +69,45 @@ endmodule",
 /// Dropped bits that are each shown to be zero.
 const MAX_PROVED_BITS: u32 = 256;
 
+/// Each target is reported once, since one wrong width is behind all its assignments.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
+    let mut reported = FxHashMap::<_, usize>::default();
+    let mut judged = FxHashSet::default();
     for transfer in view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width) {
-        let Transfer { value, target_width, .. } = *transfer;
-        if view.graph.is_vague(value.node) || is_harmless(view, transfer) {
+        if view.graph.is_vague(transfer.value.node) || !judged.insert(transfer.span) || is_harmless(view, transfer) {
             continue;
         }
-        let (target, needs) = (view.quote(if transfer.from_port { value.expr.span } else { transfer.target }), value.needs);
-        let message = match (transfer.from_port, view.graph.is_constant(value.node)) {
-            (true, _) => format!("the {needs}-bit output {} is cut to the {} of {target}", view.quote(transfer.target), bits(target_width)),
-            (_, true) => format!("a constant that needs {needs} bits is cut to the {} of {target}", bits(target_width)),
-            _ => format!("a {needs}-bit value is cut to the {} of {target}", bits(target_width)),
-        };
-        let mut finding = view
-            .finding(&RULE, transfer.span, message)
-            .label(format!("the top {} dropped", if needs - target_width == 1 { "bit is".to_owned() } else { format!("{} bits are", needs - target_width) }))
-            .confidence(0.8)
-            .help(format!("Widen {target} to {needs} bits, or select the bits that are meant."));
-        if !transfer.span.contains(transfer.target) {
-            finding = finding.related(transfer.target, "the port");
+        let is_port = !transfer.span.contains(transfer.target);
+        match reported.entry((view.text(transfer.target), is_port.then_some(transfer.span))) {
+            Entry::Occupied(first) => findings[*first.get()].related.push(Related { span: transfer.span, label: "cut here too".to_owned() }),
+            Entry::Vacant(free) => {
+                free.insert(findings.len());
+                let finding = report(view, transfer);
+                findings.push(if is_port { finding.related(transfer.target, "the port") } else { finding });
+            }
         }
-        findings.push(finding);
     }
+}
+
+fn report(view: View, &Transfer { value, target, target_width, from_port, span }: &Transfer) -> Finding {
+    let (narrow, needs, room) = (view.quote(if from_port { value.expr.span } else { target }), value.needs, bits(target_width));
+    let message = match (from_port, view.graph.is_constant(value.node)) {
+        (true, _) => format!("the output {} of {needs} bits is cut to the {room} of {narrow}", view.quote(target)),
+        (_, true) => format!("a constant that needs {needs} bits is cut to the {room} of {narrow}"),
+        _ => format!("a value of {needs} bits is cut to the {room} of {narrow}"),
+    };
+    view.finding(&RULE, span, message)
+        .label(format!("{} dropped", bits(needs - target_width)))
+        .confidence(0.8)
+        .help(format!("Widen {narrow} to {needs} bits, or select the bits that are meant."))
 }
 
 fn bits(count: u32) -> String {
     if count == 1 { "1 bit".to_owned() } else { format!("{count} bits") }
 }
 
-fn is_harmless(view: View, Transfer { value, target_width, from_port, target, .. }: &Transfer) -> bool {
+fn is_harmless(view: View, transfer: &Transfer) -> bool {
+let Transfer { value, target_width, from_port, target, .. } = transfer;
     let is_implicit = |span| view.signals.iter().any(|signal| signal.is(SignalTraits::IMPLICIT) && signal.name == view.text(span));
     if is_implicit(if *from_port { value.expr.span } else { *target }) {
         return true;
@@ -105,7 +119,32 @@ fn is_harmless(view: View, Transfer { value, target_width, from_port, target, ..
     }
     let dropped = Tap { node: value.node, low: *target_width, width: value.needs.min(view.graph.width(value.node)) - target_width };
     let is_counter = |bits: &crate::ir::Bits| view[bits.signal].ty.shape == Shape::Integer;
-    value.ty.shape == Shape::Integer || view.sources_of(dropped).iter().any(is_counter) || is_zero(view, dropped)
+    value.ty.shape == Shape::Integer
+        || (!from_port && is_idiom(view, transfer))
+        || view.sources_of(dropped).iter().any(is_counter)
+        || is_zero(view, dropped)
+}
+
+/// Forms in which dropping the top bits is the point.
+fn is_idiom(view: View, &Transfer { value, target, target_width, .. }: &Transfer) -> bool {
+    let (graph, name) = (&view.graph, view.text(target).split('[').next().unwrap_or_default().trim());
+    let is_one_over = value.needs == target_width + 1;
+    let mut terms = vec![value.node];
+    while let Some(position) = terms.iter().position(|&term| matches!(graph[term].op, Op::Apply(Operator::Add | Operator::Subtract))) {
+        let sum = terms.swap_remove(position);
+        terms.extend(graph[sum].operands());
+    }
+    let is_own_width = |&term: &NodeId| !graph.is_constant(term) && graph.significant_bits(term) == target_width;
+    let is_own_kind = |term: &NodeId| view.support(*term).iter().any(|bits| words::share_stem(view[bits.signal].name, name));
+    // A sum that wraps in its own width, and a count that is stored less one.
+    let wraps = terms.len() > 1 && terms.iter().any(|term| is_own_width(term) && is_own_kind(term));
+    let is_less_one = is_one_over && graph.applied(value.node, Operator::Subtract).is_some_and(|(_, one)| graph.is_constant(one));
+    // A shift written as `q <= {q, d}`, and a pointer without its wrap bit.
+    let is_shift = matches!(value.expr.kind, ExprKind::Concat(_) | ExprKind::Name(_)) && view.support(value.node).iter().any(|bits| view[bits.signal].name == name && bits.width == view[bits.signal].ty.width);
+    let is_pointer = is_one_over && roles::is_address(name) && words::has(view.text(value.expr.span), &["ptr", "pointer"]);
+    // One word or the other of a double word.
+    let is_half = matches!(value.expr.kind, ExprKind::Conditional([_, one, other]) if [one, other].iter().any(|arm| matches!(arm.kind, ExprKind::Binary(BinaryOp::ShiftRight, ..))));
+    wraps || is_less_one || is_shift || is_pointer || is_half
 }
 
 /// Whether the logic that drives some bits, here or in an instance, keeps them at zero.

@@ -67,7 +67,9 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             let entry = entry.filter(|write| view.fan_in(view.tap(drive.value)).iter().any(|bits| bits.signal == write.bits.signal)).find_map(|write| write.source);
             let Some((label, arm)) = machine.arms.get(&code).copied().or(entry.map(|source| (source.span, source.span))) else { continue };
             let has_optional_exit = view.incomplete || view.switched_off.iter().any(|&span| arm.contains(span));
-            if has_optional_exit || words::has(view.text(label), FINAL) || (reachable.len() == 1 && view.may_have_hidden_uses(machine.bits.signal)) {
+            // A machine of two states that starts up once and then works for good.
+let is_working = reachable.len() == 2 && view.writes.iter().any(|write| arm.contains(write.span) && !view.deciding_writes(drive).iter().any(|own| own.span == write.span) && view.decisions_in(write.process).iter().any(|inner| inner.choice.is_some_and(|inner| arm.contains(inner.span) && inner.span.contains(write.span))));
+if has_optional_exit || is_working || words::has(view.text(label), FINAL) || (reachable.len() == 1 && view.may_have_hidden_uses(machine.bits.signal)) {
                 continue;
             }
             let mut finding = view

@@ -74,9 +74,15 @@ fn role(view: View, drive: &Drive) -> Option<&'static str> {
     let (id, name) = (drive.bits.signal, view[drive.bits.signal].name);
     let is_secret = |bits: &crate::ir::Bits| view.secrets().contains(&bits.signal);
     let checks_secret = || !view.secrets().is_empty() && !view.is_named_secret(id) && view.writes_behind(drive).any(|write| view.support(write.guard).iter().any(is_secret));
+    let is_tested = || view.writes.iter().any(|write| write.bits.signal != id && view.fan_in(view.tap(write.guard)).iter().any(|bits| bits.signal == id));
+    let is_setting = || view.writes_behind(drive).any(|write| view.graph.is_constant(write.value));
+    let guards_a_load = || view.access().is_some_and(|access| access.locks(view).iter().any(|(lock, _)| lock.bit.signal == id));
+    // A level that is saved or asked for is data, and grants nothing by itself.
+    let is_record = words::has(name, &["target", "prev", "previous", "last", "saved", "next", "pending"]);
     match () {
-        () if view.is_named_lock(id) => Some("lock"),
-        () if roles::is_privilege(name) => Some("privilege register"),
+        () if is_record => None,
+        () if view.is_named_lock(id) => (guards_a_load() || (is_setting() && (view[id].is_output() || is_tested()))).then_some("lock"),
+        () if roles::is_privilege(name) => (view[id].is_output() || is_setting() || is_tested()).then_some("privilege register"),
         () if roles::is_debug(name) && words::has(name, &["en", "enable", "enabled", "allowed"]) && drive.bits.width == 1 => Some("debug enable"),
         () => checks_secret().then_some("authentication state"),
     }

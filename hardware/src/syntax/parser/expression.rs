@@ -330,7 +330,23 @@ impl<'a> Parser<'a, '_> {
                 let inner = self.in_parentheses()?;
                 return Ok(Expr { parenthesised: true, ..self.node(&start, inner.kind) });
             }
-            IDENT | SYSTEM_IDENT | THIS_KW | SUPER_KW | LOCAL_KW => ExprKind::Name(self.bump().text),
+            IDENT | SYSTEM_IDENT | THIS_KW | SUPER_KW | LOCAL_KW => {
+                if token.kind == SYSTEM_IDENT
+                    && matches!(
+                        token.text,
+                        "$fopen"
+                            | "$fwrite"
+                            | "$fdisplay"
+                            | "$random"
+                            | "$urandom"
+                            | "$urandom_range"
+                            | "$value$plusargs"
+                    )
+                {
+                    self.traits |= Traits::SIMULATES;
+                }
+                ExprKind::Name(self.bump().text)
+            }
             INT_LITERAL | BASED_LITERAL | INT_BASE => self.number()?,
             UNBASED_UNSIZED_LITERAL => ExprKind::Fill(self.bump().text.as_bytes()[1].to_ascii_lowercase()),
             REAL_LITERAL | TIME_LITERAL => {

@@ -46,7 +46,10 @@ impl<'a> Parser<'a, '_> {
             PROPERTY_KW => self.named_construct(ENDPROPERTY_KW)?,
             SEQUENCE_KW => self.named_construct(ENDSEQUENCE_KW)?,
             CLOCKING_KW if self.nth(2) != SEMICOLON => self.named_construct(ENDCLOCKING_KW)?,
-            SPECIFY_KW => return self.skip_construct(ENDSPECIFY_KW),
+            SPECIFY_KW => {
+                self.traits |= Traits::HAS_TIMING;
+                return self.skip_construct(ENDSPECIFY_KW);
+            }
             CONFIG_KW => return self.skip_construct(ENDCONFIG_KW),
             DEFAULT_KW | GLOBAL_KW if self.nth(1) == CLOCKING_KW => {
                 self.bump();

@@ -237,7 +237,7 @@ impl<'a> Parser<'a, '_> {
         if !closed && self.eat(ELSE_KW) {
             self.statement()?;
         }
-        self.traits = if waits { self.traits | Traits::WAITS } else { traits };
+        self.traits = if waits { self.traits | Traits::WAITS } else { traits | Traits::ASSERTS };
         Ok(if waits { action } else { Statement::Null })
     }
 
@@ -285,7 +285,7 @@ impl<'a> Parser<'a, '_> {
             })?;
             arms.push(self.arm(tests)?);
         }
-        Ok(Choice { kind, claims, head, subject, arms: self.slice(&arms), otherwise })
+        Ok(Choice { kind, claims, head, span: self.since(head), subject, arms: self.slice(&arms), otherwise })
     }
 
     fn arm(&mut self, tests: &'a [Expr<'a>]) -> Parsed<Arm<'a>> {
@@ -307,7 +307,15 @@ impl<'a> Parser<'a, '_> {
             }
         };
         let head = head.unwrap_or(start);
-        Ok(Choice { kind: ChoiceKind::If, claims, head, subject: None, arms: self.slice(&arms), otherwise })
+        Ok(Choice {
+            kind: ChoiceKind::If,
+            claims,
+            head,
+            span: self.since(head),
+            subject: None,
+            arms: self.slice(&arms),
+            otherwise,
+        })
     }
 
     fn general_loop(&mut self) -> Parsed<Statement<'a>> {

@@ -1,0 +1,278 @@
+//! Registers across the hierarchy: which copy which, and which clock domains each one hears from.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Assume, Design, OriginKind, Site, SiteId, Tap, View};
+use crate::ir::{Bits, Drive, Op, Operator, ProcessKind};
+
+/// Registers between a synchroniser and the enable that it controls.
+const MAX_HANDSHAKE_STAGES: usize = 5;
+/// Registers of other domains that are listed for one register.
+const MAX_SOURCES: usize = 32;
+/// A wider copy that is wired bit by bit is not followed.
+const MAX_SPLIT_BITS: u32 = 128;
+
+/// Some bits of a register in one instance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Flop {
+    pub site: SiteId,
+    pub drive: usize,
+    pub bits: Bits,
+}
+
+/// One bit for each clock domain of a top.
+type Marks = u64;
+
+impl<'a> Design<'a> {
+    /// The register that `flop` is, with its instance.
+    pub fn drive_of(&'a self, flop: Flop) -> (Site<'a>, &'a Drive) {
+        let site = self.site(flop.site);
+        (site, &site.view.module.drives[flop.drive])
+    }
+
+    pub fn domain_of(&'a self, flop: Flop) -> Option<usize> {
+        self.domains().of(flop.site, self.drive_of(flop).1.process)
+    }
+
+    /// The registers that parts of a register copy, each with the part.
+    pub fn copied(&'a self, flop: Flop) -> Vec<(Flop, Flop)> {
+        let site = self.site(flop.site);
+        let leader = |bits: Bits, tap: Tap| {
+            let origin = site.trace(tap);
+            let OriginKind::Register(drive) = origin.kind else { return None };
+            Some((Flop { site: origin.site.id, drive, bits: origin.signal? }, Flop { bits, ..flop }))
+        };
+        let mut found = Vec::new();
+        for &(bits, tap) in site.view.copies(flop.drive).iter().filter(|(bits, _)| bits.overlaps(flop.bits)) {
+            match leader(bits, tap) {
+                Some(whole) => found.push(whole),
+                None if (2..=MAX_SPLIT_BITS).contains(&tap.width)
+                    && site.trace(tap).kind == OriginKind::Unknown =>
+                {
+                    found.extend((0..tap.width).filter_map(|offset| {
+                        leader(bits.part(offset, 1), Tap { low: tap.low + offset, width: 1, ..tap })
+                    }));
+                }
+                None => {}
+            }
+        }
+        found
+    }
+}
+
+impl<'a> View<'a> {
+    /// What each part of a register copies with no logic between, resets and enables aside.
+    pub fn copies(self, drive: usize) -> &'a [(Bits, Tap)] {
+        let all = self.answers.copies.get_or_init(|| {
+            let mut all = vec![Vec::new(); self.drives.len()];
+            for block in self.blocks() {
+                let mut running = Assume::new(self, block.running());
+                for register in &block.registers {
+                    let drive = &self.drives[register.drive];
+                    self.find_copies(
+                        &mut running,
+                        drive.bits,
+                        self.tap(drive.value),
+                        &mut all[register.drive],
+                    );
+                }
+            }
+            all
+        });
+        &all[drive]
+    }
+
+    fn find_copies(self, running: &mut Assume, bits: Bits, value: Tap, found: &mut Vec<(Bits, Tap)>) {
+        let mut choices = running.choices(value);
+        choices
+            .retain(|choice| !self.graph.is_constant(choice.node) && choice.bits(&self.graph) != Some(bits));
+        let [choice] = choices[..] else { return };
+        match self.graph[choice.node].op {
+            Op::Signal { .. } | Op::Output { .. } | Op::Apply(Operator::Invert) => found.push((bits, choice)),
+            Op::Concat if found.len() < 256 => {
+                let mut offset = 0;
+                for part in choice.rearranged(&self.graph) {
+                    self.find_copies(running, bits.part(offset, part.width), part, found);
+                    offset += part.width;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// One step back from a value.
+enum Behind<'a> {
+    Register(Flop),
+    Wire(Site<'a>, usize, Tap),
+    Port(Site<'a>, Tap),
+    /// A cell whose module is not known.
+    Cell,
+}
+
+fn behind<'a>(site: Site<'a>, leaf: Tap) -> Vec<Behind<'a>> {
+    let Some((site, bits)) =
+        leaf.bits(&site.view.graph).map(|bits| (site, bits)).or_else(|| site.inside(leaf))
+    else {
+        return vec![Behind::Cell];
+    };
+    let view = site.view;
+    if view[bits.signal].is_input() {
+        return site.outside(bits).map(|(parent, tap)| Behind::Port(parent, tap)).into_iter().collect();
+    }
+    let step = |(index, drive): (usize, &Drive)| match view.kind_of(drive.process) {
+        ProcessKind::Clocked => {
+            Some(Behind::Register(Flop { site: site.id, drive: index, bits: drive.bits.overlap(bits)? }))
+        }
+        ProcessKind::Foreign => view
+            .drives_over(bits)
+            .all(|(_, other)| view.kind_of(other.process) == ProcessKind::Foreign)
+            .then_some(Behind::Cell),
+        _ => view.is_combinational(drive).then(|| Behind::Wire(site, index, Tap::of_drive(drive, bits))),
+    };
+    view.drives_over(bits).filter_map(step).collect()
+}
+
+/// Carries marks from registers through combinational logic, each wire once.
+pub struct Reach<'a> {
+    design: &'a Design<'a>,
+    /// Only the domains of tops that have several.
+    domains: FxHashMap<usize, Marks>,
+    /// When present, a register's marks are the domains whose synchronisers it hears from, and not its own.
+    heard: Option<FxHashMap<(SiteId, usize), Marks>>,
+    wires: FxHashMap<(SiteId, usize), Marks>,
+    ports: FxHashMap<(SiteId, Tap), Marks>,
+}
+
+impl<'a> Reach<'a> {
+    pub fn new(design: &'a Design<'a>) -> Self {
+        let mut by_top = FxHashMap::<_, Vec<_>>::default();
+        for (domain, &(site, _)) in design.domains().roots.iter().enumerate() {
+            by_top.entry(design.site(site).top()).or_default().push(domain);
+        }
+        let shared = by_top.values().filter(|domains| domains.len() > 1);
+        let domains = shared
+            .flat_map(|domains| domains.iter().zip(0..).map(|(&domain, place)| (domain, 1 << place.min(63))));
+        Self {
+            design,
+            domains: domains.collect(),
+            heard: None,
+            wires: FxHashMap::default(),
+            ports: FxHashMap::default(),
+        }
+    }
+
+    /// The registers of the tops that have several domains.
+    pub fn flops(&self) -> Vec<Flop> {
+        let of_site = |site: Site<'a>| {
+            site.view.registers().map(move |(_, register, drive)| Flop {
+                site: site.id,
+                drive: register.drive,
+                bits: drive.bits,
+            })
+        };
+        let sites = self.design.sites().filter(|_| !self.domains.is_empty());
+        sites.flat_map(of_site).filter(|&flop| self.own(flop) != 0).collect()
+    }
+
+    fn mark(&self, domain: usize) -> Marks {
+        self.domains.get(&domain).copied().unwrap_or(0)
+    }
+
+    fn own(&self, flop: Flop) -> Marks {
+        self.design.domain_of(flop).map_or(0, |domain| self.mark(domain))
+    }
+
+    fn of_leaves(&mut self, site: Site<'a>, leaves: &[Tap]) -> Marks {
+        leaves.iter().flat_map(|&leaf| behind(site, leaf)).fold(0, |marks, step| marks | self.of_step(&step))
+    }
+
+    fn of_step(&mut self, step: &Behind<'a>) -> Marks {
+        match (step, &self.heard) {
+            (Behind::Register(flop), None) => self.own(*flop),
+            (Behind::Register(flop), Some(heard)) => {
+                heard.get(&(flop.site, flop.drive)).copied().unwrap_or(0)
+            }
+            // An unknown cell may be the synchroniser.
+            (Behind::Cell, heard) => {
+                if heard.is_some() {
+                    Marks::MAX
+                } else {
+                    0
+                }
+            }
+            (&Behind::Wire(site, drive, _), _) => {
+                if let Some(&known) = self.wires.get(&(site.id, drive)) {
+                    return known;
+                }
+                self.wires.insert((site.id, drive), 0);
+                let marks = self.of_leaves(site, site.view.leaves_of_drive(drive));
+                self.wires.insert((site.id, drive), marks);
+                marks
+            }
+            (&Behind::Port(site, tap), _) => {
+                if let Some(&known) = self.ports.get(&(site.id, tap)) {
+                    return known;
+                }
+                let marks = self.of_leaves(site, &site.view.leaves(tap));
+                self.ports.insert((site.id, tap), marks);
+                marks
+            }
+        }
+    }
+
+    /// What a register samples, without its resets.
+    fn sampled(&self, flop: Flop) -> (Site<'a>, Vec<Tap>) {
+        let (site, drive) = self.design.drive_of(flop);
+        let resets = site.view.block_of(drive.process).map_or(&[][..], |block| &block.resets);
+        let is_data = |leaf: &Tap| resets.iter().all(|reset| leaf.bits(&site.view.graph) != Some(reset.bit));
+        (site, site.view.leaves_of_drive(flop.drive).iter().copied().filter(is_data).collect())
+    }
+
+    /// The registers of other domains that a register samples.
+    pub fn foreign_sources(&mut self, flop: Flop) -> BTreeSet<Flop> {
+        let ((site, leaves), wanted) = (self.sampled(flop), !self.own(flop));
+        let (mut found, mut seen) = (BTreeSet::new(), FxHashSet::default());
+        let mut pending: Vec<_> = leaves.into_iter().flat_map(|leaf| behind(site, leaf)).collect();
+        while let Some(step) = pending.pop().filter(|_| found.len() < MAX_SOURCES) {
+            match step {
+                _ if self.of_step(&step) & wanted == 0 => {}
+                Behind::Register(flop) => found.extend([flop]),
+                Behind::Wire(site, _, tap) | Behind::Port(site, tap) if seen.insert((site.id, tap)) => {
+                    pending.extend(site.view.leaves(tap).into_iter().flat_map(|leaf| behind(site, leaf)));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Finds the registers that lie a few cycles behind these first stages, each given with the domain that it samples.
+    pub fn spread(&mut self, flops: &[Flop], stages: impl Iterator<Item = (Flop, usize)>) {
+        let mut heard = FxHashMap::default();
+        stages.for_each(|(stage, from)| {
+            *heard.entry((stage.site, stage.drive)).or_default() |= self.mark(from)
+        });
+        for _ in 0..MAX_HANDSHAKE_STAGES {
+            self.wires.clear();
+            self.ports.clear();
+            self.heard = Some(heard.clone());
+            for &flop in flops {
+                let (site, leaves) = self.sampled(flop);
+                *heard.entry((flop.site, flop.drive)).or_default() |=
+                    self.of_leaves(site, &leaves) & !self.own(flop);
+            }
+        }
+        self.heard = Some(heard);
+    }
+
+    /// Whether a register lies behind a synchroniser from a domain. Asked after `spread`.
+    pub fn hears_from(&self, flop: Flop, domain: usize) -> bool {
+        self.heard
+            .as_ref()
+            .and_then(|heard| heard.get(&(flop.site, flop.drive)))
+            .is_some_and(|marks| marks & self.mark(domain) != 0)
+    }
+}

@@ -1,0 +1,42 @@
+//! Tells code that is built from code that only serves a simulation or a proof.
+
+use cordon_findings::Source;
+
+use crate::syntax::ast::{Definition, DefinitionKind, Direction, Item, Role, Traits};
+use crate::words;
+
+const SIMULATION_WORDS: &[&str] = &["tb", "testbench", "bench", "bfm", "vip", "sim", "tracer", "dv"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Design,
+    /// It has no ports and runs a script.
+    TestBench,
+    /// A simulation model or a checker. It has ports, so a design may use it.
+    Model,
+}
+
+impl Purpose {
+    /// A name or a folder alone exempts nothing: the code must also do what synthesis cannot.
+    pub fn of(definition: &Definition, source: &Source) -> Self {
+        let has = |traits| definition.traits.intersects(traits);
+        let is_named_so = words::has(definition.name.text, SIMULATION_WORDS)
+            || words::has(source.folder(), SIMULATION_WORDS);
+        let can_drive = definition.items.iter().any(|item| {
+            matches!(item, Item::Declaration(port) if matches!(port.role, Role::Port(direction, _) if direction != Some(Direction::Input)))
+        });
+        let is_model = (is_named_so && has(Traits::WAITS | Traits::SIMULATES))
+            || (has(Traits::HAS_TIMING) && has(Traits::WAITS | Traits::DELAYS))
+            || (!can_drive && has(Traits::ASSERTS | Traits::SIMULATES));
+        match definition.kind {
+            DefinitionKind::Module
+                if definition.ports.is_empty()
+                    && has(Traits::WAITS | Traits::DELAYS | Traits::HAS_INITIAL) =>
+            {
+                Self::TestBench
+            }
+            DefinitionKind::Module if is_model => Self::Model,
+            _ => Self::Design,
+        }
+    }
+}
