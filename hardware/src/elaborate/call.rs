@@ -10,6 +10,9 @@ use super::{Elaborator, MAX_RECURSION, Mode};
 use crate::ir::{NodeId, Ty};
 use crate::syntax::ast::{Argument, Direction, Expr, ExprKind, Function, Item, Role};
 
+/// Statements that constant calls may run in one module.
+const MAX_FOLDING_WORK: usize = 1_200_000;
+
 impl<'a> Elaborator<'a, '_> {
     pub(super) fn call(
         &mut self,
@@ -72,9 +75,15 @@ impl<'a> Elaborator<'a, '_> {
         });
         if self.run.mode.contains(Mode::DEAD) {
             return (self.module.graph.opaque(ty.width, &[]), ty);
-        } else if self.depth >= MAX_RECURSION || !self.spend() {
+        } else if self.depth >= MAX_RECURSION || self.run.folding_work > MAX_FOLDING_WORK || !self.spend() {
             if !self.run.mode.contains(Mode::SKIMMING) {
-                self.ledger.gap(span, format!("the calls of `{}` do not come to an end", function.name.text));
+                self.ledger.gap(
+                    span,
+                    format!(
+                        "the calls of `{}` take too long, so their results are not known",
+                        function.name.text
+                    ),
+                );
             }
             return (self.module.graph.opaque(ty.width, &[]), ty);
         }
@@ -107,10 +116,13 @@ impl<'a> Elaborator<'a, '_> {
             }
             let is_constant = is_constant && function.result.is_some() && !arguments.is_empty();
             let mode = if is_constant { Mode::FOLDING } else { Mode::empty() };
-            let outer = this.run.mode;
+            let (outer, work) = (this.run.mode, this.run.work);
             this.run.mode = (outer - Mode::COUNTING) | mode;
             this.leavable(Construct::Function(function.name.text), |this| this.sequence(function.body));
             this.run.mode = outer;
+            if is_constant && !outer.contains(Mode::FOLDING) {
+                this.run.folding_work += this.run.work - work;
+            }
             for (formal, actual) in outputs {
                 let value = this.read(&formal, span);
                 let target = this.in_scope(caller, |this| this.target(actual));

@@ -14,8 +14,8 @@ use crate::syntax::ast::{
     self, Block, ChoiceKind, Declaration, Expr, ExprKind, GenerateLoop, Item, Name, Role, Storage,
 };
 
-/// Turns of one generate loop.
-const MAX_GENERATED: usize = 1 << 16;
+/// Turns of all the generate loops of one module.
+const MAX_GENERATED: usize = 1 << 17;
 
 /// The items that have behaviour, each with its scope.
 pub type Agenda<'a> = Vec<(ScopeId, &'a Item<'a>)>;
@@ -122,9 +122,13 @@ impl<'a> Elaborator<'a, '_> {
         let mut turns = FxHashMap::default();
         let mut next = self.integer(&looped.start);
         loop {
-            let is_new = |turn: &i64| !turns.contains_key(turn) && turns.len() < MAX_GENERATED;
+            let scopes = self.run.scopes.len();
+            let is_new = |turn: &i64| !turns.contains_key(turn) && scopes < MAX_GENERATED;
             let Some(turn) = next.filter(is_new).filter(|_| self.spend()) else {
-                self.incomplete(looped.condition.span, "a generate loop has no known end".to_owned());
+                self.incomplete(
+                    looped.condition.span,
+                    format!("a generate loop has no known end within {MAX_GENERATED} turns"),
+                );
                 break;
             };
             let scope = self.module_scope(outer);

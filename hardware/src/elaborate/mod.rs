@@ -72,6 +72,8 @@ struct Run<'a> {
     /// Counts reads of loop counters, genvars and function variables.
     varying_reads: u32,
     work: usize,
+    /// The part of `work` that went on calls with constant arguments.
+    folding_work: usize,
 }
 
 bitflags::bitflags! {
@@ -102,6 +104,7 @@ impl Run<'_> {
             mode: Mode::empty(),
             varying_reads: 0,
             work: 0,
+            folding_work: 0,
         }
     }
 }

@@ -12,7 +12,8 @@ use super::{Elaborator, Mode, Settings};
 use crate::ir::{NamedConstant, Setting, Shape, Signal, SignalId, SignalTraits, Ty, Value};
 use crate::syntax::Marks;
 use crate::syntax::ast::{
-    Declaration, Expr, Function, Instance, Item, Name, Role, Storage, Traits, TypeKind,
+    Declaration, Direction, Expr, ExprKind, Function, Instance, Item, Name, Role, Storage, Traits, TypeKind,
+    UnaryOp,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -300,6 +301,18 @@ impl<'a> Elaborator<'a, '_> {
                 (ty, this.module.graph.value(own.node).cloned())
             }
         });
+        // A size that defaults to -1 is one that every user must give.
+        let is_placeholder = scope == home
+            && value.as_ref().and_then(|value| value.to_i64(true)) == Some(-1)
+            && matches!(expr.kind, ExprKind::Unary(UnaryOp::Negate, _));
+        if is_placeholder
+            && crate::words::has(
+                name.text,
+                &["width", "w", "num", "n", "size", "depth", "count", "length", "bits"],
+            )
+        {
+            return Symbol::Constant(ty, None);
+        }
         if let Some(value) = value.clone().filter(|_| !self.scopes[home].is_static && ty.shape != Shape::Real)
         {
             self.module.facts.constants.push(NamedConstant {
@@ -324,13 +337,13 @@ impl<'a> Elaborator<'a, '_> {
         let is_bare = matches!(data.ty.kind, TypeKind::Implicit | TypeKind::Bit) && data.ty.packed.is_empty();
         let mut ty = self.declared_type(if is_bare && data.unpacked.is_empty() { port } else { data });
         ty.signed |= port.ty.signed == Some(true) || data.ty.signed == Some(true);
-        let id = self.add_signal(first.name, ty);
+        let id = self.add_signal(first.name, if ty.is_empty_by_intent() { Ty::UNKNOWN } else { ty });
         let signal = &mut self.module.signals[id.0 as usize];
         if let Role::Data(storage) | Role::Port(_, storage) = data.role {
             signal.storage = storage;
         }
         if let Role::Port(direction, _) = port.role {
-            signal.direction = direction.or(Some(crate::syntax::ast::Direction::Inout));
+            signal.direction = direction.or(Some(Direction::Inout));
         }
         signal.traits.set(SignalTraits::KEPT, (port.marks | data.marks).contains(Marks::KEEP));
         signal.traits.set(SignalTraits::HAS_DEFAULT, port.value.is_some());

@@ -1,6 +1,6 @@
 //! Verilog's sizing rules: an expression is first sized from its operands, then widened by its context.
 
-use super::Elaborator;
+use super::{Elaborator, Mode};
 use crate::ir::{NodeId, Operand, Operation, Operator, Ty, Value};
 use crate::syntax::ast::{BinaryOp, Expr, UnaryOp};
 
@@ -61,9 +61,14 @@ impl<'a> Elaborator<'a, '_> {
         let is_plain = matches!(form, Form::Done(_)) && !ty.signed;
         let (node, needs) = match form {
             Form::Done(node) if !ty.is_known() => (self.module.graph.opaque(width, &[node]), 0),
-            Form::Done(node) => {
-                (self.module.graph.resize(node, width, signed), self.module.graph.significant_bits(node))
-            }
+            Form::Done(node) => (
+                self.module.graph.resize(node, width, signed),
+                if self.module.graph.is_constant(node) {
+                    0
+                } else {
+                    self.module.graph.significant_bits(node)
+                },
+            ),
             Form::Braced(node, needs) => (self.module.graph.resize(node, width, false), needs),
             Form::Fill(digit) => (self.module.graph.filled(width, digit), 0),
             Form::Unary(op, operand) => {
@@ -93,6 +98,7 @@ impl<'a> Elaborator<'a, '_> {
             }
         };
         let needs = match self.module.graph.value(node) {
+            Some(_) if self.run.mode.intersects(Mode::CONSTANT | Mode::FOLDING) => 0,
             Some(value) if value.is_negative() && !is_plain => {
                 value.invert().significant_bits() + u32::from(ty.signed)
             }

@@ -62,10 +62,7 @@ impl<'a> Elaborator<'a, '_> {
     pub(super) fn bounds(&mut self, dimension: &'a Dimension<'a>) -> Option<(i32, i32)> {
         let mut bound = |expr| self.integer(expr).and_then(|number| i32::try_from(number).ok());
         match *dimension {
-            // `[N-1:0]` with a zero `N` is a default that every user overrides, or a feature switched off.
-            Dimension::Range(left, right) => {
-                Some((bound(left)?, bound(right)?)).filter(|&pair| pair != (-1, 0) && pair != (0, -1))
-            }
+            Dimension::Range(left, right) => Some((bound(left)?, bound(right)?)),
             Dimension::Size(size) => bound(size).filter(|&size| size > 0).map(|size| (0, size - 1)),
             Dimension::Dynamic => None,
         }

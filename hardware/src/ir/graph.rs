@@ -9,6 +9,7 @@ use super::{MAX_CONSTANT_WIDTH, Value};
 
 /// How deep an expression may grow as loops unroll. Analyses recurse this far.
 const MAX_DEPTH: u16 = 20_000;
+const RECENT: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
@@ -143,13 +144,21 @@ pub struct Graph {
     nodes: IndexSet<Node, FxBuildHasher>,
     ancestry: Vec<Ancestry>,
     constants: IndexSet<Value, FxBuildHasher>,
+    /// The nodes of recent narrow constants, by width and value, as loops and indices repeat them all the time.
+    recent: Box<[(u32, u64, NodeId); RECENT]>,
     too_deep: bool,
 }
 
 impl Default for Graph {
     fn default() -> Self {
         let (nodes, ancestry, constants) = Default::default();
-        let mut graph = Self { nodes, ancestry, constants, too_deep: false };
+        let mut graph = Self {
+            nodes,
+            ancestry,
+            constants,
+            recent: Box::new([(u32::MAX, 0, NodeId::EMPTY); RECENT]),
+            too_deep: false,
+        };
         for value in [Value::new(0, 0_u8), Value::new(1, 0_u8), Value::new(1, 1_u8)] {
             graph.constant(value);
         }
@@ -187,9 +196,19 @@ impl Graph {
     }
 
     pub fn constant(&mut self, value: Value) -> NodeId {
-        let width = value.width();
-        let (index, _) = self.constants.insert_full(value);
-        self.add(Op::Constant(index as u32), width, &[])
+        let (width, number) = (value.width(), value.to_u64());
+        let slot = (number.unwrap_or(0) as usize).wrapping_add(width as usize * 37) % RECENT;
+        match self.recent[slot] {
+            (known_width, known, id) if (known_width, Some(known)) == (width, number) => id,
+            _ => {
+                let (index, _) = self.constants.insert_full(value);
+                let id = self.add(Op::Constant(index as u32), width, &[]);
+                if let Some(number) = number {
+                    self.recent[slot] = (width, number, id);
+                }
+                id
+            }
+        }
     }
 
     pub fn zero(&mut self, width: u32) -> NodeId {

@@ -292,7 +292,10 @@ impl<'a> Module<'a> {
     }
 
     /// The assignments behind a drive.
-    pub fn writes_behind(&self, drive: &Drive) -> impl DoubleEndedIterator<Item = &Write<'a>> + Clone {
+    pub fn writes_behind<'m>(
+        &'m self,
+        drive: &Drive,
+    ) -> impl DoubleEndedIterator<Item = &'m Write<'a>> + Clone + use<'m, 'a> {
         let Drive { bits, process, .. } = *drive;
         self.writes_of(bits.signal).filter(move |write| write.process == process && write.bits.overlaps(bits))
     }

@@ -94,6 +94,11 @@ impl Graph {
         if width <= old {
             return self.slice(id, 0, width);
         }
+        if let Some(value) =
+            self.value(id).filter(|value| value.is_known() && !(signed && value.is_negative()))
+        {
+            return self.constant(value.slice(0, width));
+        }
         let padding = if signed && old > 0 {
             let sign = self.slice(id, old - 1, 1);
             self.repeat(sign, width - old)

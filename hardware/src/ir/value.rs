@@ -31,11 +31,19 @@ impl Value {
     }
 
     pub fn new(width: u32, bits: impl Into<UBig>) -> Self {
-        Self::with_unknown(width, bits.into(), UBig::ZERO)
+        let mut bits = bits.into();
+        if bits.bit_len() > width as usize {
+            bits.clear_high_bits(width as usize);
+        }
+        Self { width, bits, unknown: UBig::ZERO }
     }
 
     pub fn signed(width: u32, number: impl Into<IBig>) -> Self {
-        Self::new(width, (number.into() & IBig::from(ones(width))).unsigned_abs())
+        let number = number.into();
+        Self::new(
+            width,
+            if number < IBig::ZERO { number & IBig::from(ones(width)) } else { number }.unsigned_abs(),
+        )
     }
 
     /// Every bit set to `0`, `1`, `x` or `z`.
@@ -56,6 +64,10 @@ impl Value {
     pub fn from_literal(number: &Number) -> Option<(Self, bool)> {
         if number.digits.len() as u32 > MAX_CONSTANT_WIDTH / 4 || number.size > Some(MAX_CONSTANT_WIDTH) {
             return None;
+        }
+        let plain = u32::from_str_radix(number.digits, number.radix).ok();
+        if let Some((bits, width @ 1..)) = plain.map(|bits| (bits, number.size.unwrap_or(32))) {
+            return Some((Self::new(width, bits), u32::BITS - bits.leading_zeros() > width));
         }
         let digit_width = number.radix.ilog2();
         let (mut bits, mut unknown, mut written) = (UBig::ZERO, UBig::ZERO, 0);
@@ -120,12 +132,16 @@ impl Value {
 
     /// Whether any bit is a one.
     pub fn is_true(&self) -> bool {
-        (&self.bits & &self.unknown) != self.bits
+        self.significant_bits() > 0
     }
 
     /// The bits that remain without leading zeros. Unknown bits count as zeros.
     pub fn significant_bits(&self) -> u32 {
-        (&self.bits ^ (&self.bits & &self.unknown)).bit_len() as u32
+        if self.is_known() {
+            self.bits.bit_len() as u32
+        } else {
+            (&self.bits ^ (&self.bits & &self.unknown)).bit_len() as u32
+        }
     }
 
     pub fn is_negative(&self) -> bool {
@@ -142,7 +158,13 @@ impl Value {
     }
 
     pub fn to_i64(&self, signed: bool) -> Option<i64> {
-        i64::try_from(self.number(signed)).ok().filter(|_| self.is_known())
+        match self.to_u64() {
+            Some(bits) if signed && (1..=64).contains(&self.width) => {
+                Some((bits << (64 - self.width)).cast_signed() >> (64 - self.width))
+            }
+            Some(bits) => i64::try_from(bits).ok(),
+            None => i64::try_from(self.number(signed)).ok().filter(|_| self.is_known()),
+        }
     }
 
     /// The bits that a pattern compares: those that are not `z`, nor `x` when that is wild too.
@@ -152,6 +174,9 @@ impl Value {
     }
 
     pub fn slice(&self, low: u32, width: u32) -> Self {
+        if self.is_known() {
+            return Self::new(width, &self.bits >> low as usize);
+        }
         Self::with_unknown(width, &self.bits >> low as usize, &self.unknown >> low as usize)
     }
 
@@ -209,6 +234,7 @@ impl Value {
             Operator::Or => Self::new(width, &self.bits | &right.bits),
             Operator::Xor => Self::new(width, &self.bits ^ &right.bits),
             Operator::Add => Self::new(width, &self.bits + &right.bits),
+            Operator::Subtract if self.bits >= right.bits => Self::new(width, &self.bits - &right.bits),
             Operator::Subtract => Self::signed(width, self.number(false) - right.number(false)),
             Operator::Multiply => Self::new(width, &self.bits * &right.bits),
             Operator::Divide { signed } => Self::signed(width, self.number(signed) / right.number(signed)),
@@ -216,7 +242,10 @@ impl Value {
             Operator::Power => self.power(right),
             Operator::ShiftLeft => Self::new(width, &self.bits << distance()),
             Operator::ShiftRight { signed } => Self::signed(width, self.number(signed) >> distance()),
-            Operator::Less { signed } => flag(self.number(signed) < right.number(signed)),
+            Operator::Less { signed: true } if self.is_negative() != right.is_negative() => {
+                flag(self.is_negative())
+            }
+            Operator::Less { .. } => flag(self.bits < right.bits),
         }
     }
 

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{Assume, Block, Tap, View, roles};
-use crate::ir::{Bits, Drive, Op, Operator, ProcessKind, SignalTraits, Value};
+use crate::ir::{Bits, Drive, Op, Operator, ProcessKind, SignalTraits, Value, Write};
 use crate::words;
 use crate::rules::{BASE, example};
 
@@ -82,10 +82,11 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             reported = Some(drive.bits.signal);
             let name = view.spell(drive.bits);
             findings.push(
-                view.finding(&RULE, view.span_of(drive), format!("`{name}` is not reset, although `{}` beside it is", view.spell(neighbour)))
+                view.finding(&RULE, view.span_of(drive), format!("`{name}` is not reset, although `{}` beside it is", view.spell(neighbour.bits)))
                     .severity(severity)
                     .label(kind.describe())
                     .related(reset, "the reset that leaves it out")
+.related(neighbour.span, "a register that it does cover")
                     .confidence(0.8)
                     .help(format!("Give `{name}` a value in the reset branch.")),
             );
@@ -110,13 +111,15 @@ impl Kind {
     }
 }
 
-/// Where a block's reset is tested, and a register that it covers. A local clear is not such a reset.
-fn main_reset(view: View, block: &Block) -> Option<(Span, Bits)> {
+/// Where a block's reset is tested, and an assignment that it makes. A local clear is not such a reset.
+fn main_reset<'a>(view: View<'a>, block: &Block) -> Option<(Span, &'a Write<'a>)> {
     block.resets.iter().enumerate().find_map(|(index, reset)| {
         let is_main = reset.event.is_some() || view[reset.bit.signal].is_input() || block.resets.len() == 1;
         let is_tested = reset.span != view.process(block.process).span;
         let covered = block.registers.iter().find(|register| register.is_reset_by(index) && register.reset_value.is_some() && !view.graph.is_constant(view.drives[register.drive].value))?;
-        (is_main && is_tested).then(|| (reset.span, view.drives[covered.drive].bits))
+        let mut active = Assume::level(view, reset.bit, reset.level);
+let write = view.module.writes_behind(&view.drives[covered.drive]).find(|write| active.truth(write.guard) == Some(true))?;
+(is_main && is_tested).then_some((reset.span, write))
     })
 }
 

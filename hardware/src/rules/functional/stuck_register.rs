@@ -1,6 +1,7 @@
-use cordon_findings::{Finding, Rule, Severity};
+use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{Assume, View, roles};
+use crate::ir::Write;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -64,12 +65,26 @@ if is_tied || is_setting || is_response || roles::is_unused(name) || view.is_gen
             continue;
         }
         let start = if register.is_reset() { "reset" } else { "power-up" };
-        let finding = view
+        let mut finding = view
             .finding(&RULE, view.span_of(drive), format!("`{name}` can never leave its {start} value"))
             .related(view[drive.bits.signal].span, "declared here")
             .confidence(0.8)
             .help(format!("Add the assignment that changes `{name}`, or make it a constant."));
+        if let Some(span) = later.iter().find_map(|write| missing_arm(view, write)) {
+            finding = finding.related(span, "a state that the machine reaches has no arm here");
+        }
         let others = view.writes_behind(drive).rev().skip(1).take(4);
         findings.push(others.fold(finding, |finding, write| finding.related(write.span, "this does not change it either")));
     }
+}
+
+/// Where the `case` round an assignment ends, when a reachable state has no arm in it: the likely omission.
+fn missing_arm(view: View, write: &Write) -> Option<Span> {
+    view.decisions_in(write.process).iter().find_map(|decision| {
+        let choice = decision.choice.filter(|choice| choice.span.contains(write.span))?;
+        let machine = view.machines().iter().find(|machine| view.state_behind(decision) == Some(machine.bits))?;
+        let labels: Vec<_> = decision.tests.iter().filter_map(|test| view.graph.value(test.operand.node)?.to_u64()).collect();
+        let (last, after) = (choice.arms.last()?.span, choice.otherwise.map_or(choice.span.end, |arm| arm.span.start));
+        machine.reachable().iter().any(|code| !labels.contains(code)).then_some(Span { start: last.end.min(after), end: after, ..last })
+    })
 }
