@@ -149,7 +149,9 @@ fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
         "s7dcl" => text("s7dcl", Dialect::Siemens, siemens::read_source),
         "awl" => text("awl", Dialect::Siemens, siemens::read_awl),
         "stl" if has_word(head(content), &["NETWORK"]) => text("awl", Dialect::Siemens, siemens::read_awl),
-        "exp" if head(content).contains("(* @") => text("codesys23_exp", Dialect::Codesys2, plain::read),
+        "exp" if head(content).contains("(* @") || content.trim_start().starts_with("RESOURCE") => {
+            text("codesys23_exp", Dialect::Codesys2, plain::read)
+        }
         "cxt" if head(content).contains("CXProgVer") => text("cxt", Dialect::Omron, omron::cxt::read),
         "var" | "typ" | "fun" if plain::is_st(content) => {
             text("br_st", Dialect::BAndR, bandr::read_declarations)

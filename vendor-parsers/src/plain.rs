@@ -79,7 +79,10 @@ pub fn read(file: &mut File) -> Result<Vec<Part>, Malformed> {
 pub fn other_body(language: Language, text: &Text, file: &mut File) -> Body {
     match language {
         Language::Il => il::body(text, None, file),
-        _ => file.unsupported(whole_span(text), text.as_str().split_whitespace().next().unwrap_or("?")),
+        _ => file.unsupported(
+            whole_span(text),
+            blank_comments(text.as_str()).0.split_whitespace().next().unwrap_or("?"),
+        ),
     }
 }
 

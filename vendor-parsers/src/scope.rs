@@ -93,6 +93,14 @@ fn gather_listed(parts: Vec<Part>, loose: Vec<Part>) -> (Vec<Project>, Vec<Part>
     (projects, unlisted)
 }
 
+/// A project whose tasks find all their programs is taken to be whole.
+pub fn extent(project: &Project) -> Extent {
+    let mut calls = project.tasks.iter().flat_map(|task| &task.calls).peekable();
+    let is_whole =
+        calls.peek().is_some() && calls.all(|call| project.pous.iter().any(|pou| pou.name == call.pou));
+    if is_whole { Extent::Whole } else { Extent::Fragment }
+}
+
 pub fn absorb(project: &mut Project, part: Project) {
     let Project { pous, types, globals, tasks, mut devices, libraries, .. } = part;
     let known = project.devices.len();
@@ -183,8 +191,10 @@ fn join(mut parts: Vec<Part>, root: &str, sources: &Sources) -> Project {
         crate::plain::house_members(&mut part, &mut project, sources);
         absorb(&mut project, part.project);
     }
-    if project.dialect == Dialect::BAndR {
-        bandr::map_io(&mut project);
+    match project.dialect {
+        Dialect::BAndR => bandr::map_io(&mut project),
+        Dialect::Iec => project.extent = extent(&project),
+        _ => {}
     }
     project
 }

@@ -81,7 +81,12 @@ impl<'p> Lowering<'_, 'p> {
         span: Span,
     ) -> Expr<'p> {
         let logix = self.program.dialect() == Dialect::Rockwell;
-        if logix && let Some(call) = self.logix_call(name, &arguments, span) {
+        // The standard blocks call their own methods, as in ST.
+        let in_library = self.context.pou.is_some_and(|pou| self.program[pou].standard);
+        if logix
+            && !in_library
+            && let Some(call) = self.logix_call(name, &arguments, span)
+        {
             return call;
         }
         let var = self.program.find_var(self.context, name, scope).map(|var| &self.program[var]);

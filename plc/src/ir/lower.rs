@@ -233,13 +233,28 @@ impl<'a, 'p> Lowering<'a, 'p> {
         Arm { labels: labels.collect(), body: self.block(&arm.body) }
     }
 
+    /// A wire has the type of what drives it. Printed ST declares one as a temporary `_t1 : ANY`.
+    fn is_wire(&self, target: &model::Expr) -> bool {
+        match &target.kind {
+            model::ExprKind::Name(name, scope) if name.starts_with("_t") => {
+                let decl =
+                    self.program.find_var(self.context, name, *scope).and_then(|var| self.program[var].decl);
+                decl.is_some_and(|it| {
+                    it.section == model::Section::Temp && it.ty == model::Type::named("ANY")
+                })
+            }
+            kind => matches!(kind, model::ExprKind::Temp(_)),
+        }
+    }
+
     fn assign(&mut self, target: &'p model::Expr, value: &'p model::Expr, kind: AssignKind) -> StmtKind<'p> {
-        if let model::ExprKind::Temp(_) = target.kind {
+        if self.is_wire(target) {
             let (value, mut target) = (self.expr(value), self.expr(target));
             if let Some(place) = target.place() {
                 let held = &mut self.program.vars[place.root.index()].ty;
                 let ty = if value.ty == Ty::AnyInt { Ty::DINT } else { value.ty.clone() };
-                *held = if *held == Ty::Unknown { ty } else { held.common(&ty) };
+                let is_open = *held == Ty::Unknown || matches!(held, Ty::Foreign(name) if name.is("ANY"));
+                *held = if is_open { ty } else { held.common(&ty) };
                 target.ty = held.clone();
             }
             return StmtKind::Assign { target, value, kind };

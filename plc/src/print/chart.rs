@@ -19,12 +19,24 @@ impl Printer {
             }
             self.line("END_STEP");
             for (name, code) in inline {
-                self.block(&format!("ACTION {name}:"), code);
-                self.line("END_ACTION");
+                self.defer(|printer| {
+                    printer.block(&format!("ACTION {name}:"), code);
+                    printer.line("END_ACTION");
+                });
             }
         }
         self.gap();
         chart.transitions.iter().for_each(|transition| self.transition(transition, chart));
+    }
+
+    /// Writes at the end of the POU, since the chart may itself be in an action.
+    fn defer(&mut self, write: impl FnOnce(&mut Self)) {
+        let depth = std::mem::take(&mut self.depth);
+        std::mem::swap(&mut self.text, &mut self.deferred);
+        self.text.push('\n');
+        write(self);
+        std::mem::swap(&mut self.text, &mut self.deferred);
+        self.depth = depth;
     }
 
     fn new_name(&mut self, stem: &str) -> String {
@@ -54,9 +66,11 @@ impl Printer {
         let mut condition = self.expr(&transition.condition);
         if !transition.setup.is_empty() {
             let name = self.new_name("condition");
-            self.block(&format!("TRANSITION {name}:"), &transition.setup);
-            self.indented(|printer| printer.line(&format!("{name} := {condition};")));
-            self.line("END_TRANSITION");
+            self.defer(|printer| {
+                printer.block(&format!("TRANSITION {name}:"), &transition.setup);
+                printer.indented(|printer| printer.line(&format!("{name} := {condition};")));
+                printer.line("END_TRANSITION");
+            });
             condition = name;
         }
         let name = transition.name.as_ref().map(|name| format!("{} ", self.name(name))).unwrap_or_default();

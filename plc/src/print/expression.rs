@@ -75,6 +75,9 @@ impl Printer {
             ExprKind::Assign(target, value) => format!("{} := {}", self.expr(target), self.expr(value)),
             ExprKind::Array(values) => {
                 let element = |(count, value): &(Option<Expr>, Expr)| match count {
+                    Some(count) if matches!(value.kind, ExprKind::Paren(_)) => {
+                        self.expr(count) + &self.expr(value)
+                    }
                     Some(count) => format!("{}({})", self.expr(count), self.expr(value)),
                     None => self.expr(value),
                 };

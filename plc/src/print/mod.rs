@@ -94,7 +94,7 @@ pub fn pou(pou: &Pou, dialect: Dialect, wanted: impl Fn(Option<&Member>) -> bool
     printer.variables(&pou.variables);
     printer.helpers("VAR", (0..code.edges).map(|index| format!("_edge{} : BOOL;", index + 1)));
     printer.helpers("VAR_TEMP", code.temps.iter().map(|number| format!("_t{} : ANY;", number + 1)));
-    printer.text + &code.text + "END_" + keyword + "\n"
+    printer.text + &code.text + &code.deferred + "END_" + keyword + "\n"
 }
 
 /// Whether printed text needs [`EDGE_FUNCTIONS`].
@@ -123,6 +123,8 @@ struct Printer {
     /// Leaves out what a reader has added, for a person who knows only the drawing.
     brief: bool,
     text: String,
+    /// The actions and conditions that charts hold in their steps and transitions.
+    deferred: String,
     depth: usize,
     /// The lines being written do not run, and so are comments.
     inactive: bool,

@@ -39,7 +39,9 @@ impl Parser<'_> {
 
     /// `Fill(L, T#5s)`.
     fn association(&mut self) -> Result<Association> {
-        let (first, span) = (self.at, self.span());
+        let first = self.at;
+        self.eat(Kind::Hash);
+        let span = self.span();
         let mut action = Expr::name(self.name()?, span);
         while self.eat(Kind::Dot) {
             action = action.member(self.name()?);
@@ -98,6 +100,25 @@ impl Parser<'_> {
         let names = self.separated(Self::name)?;
         self.expect(Kind::Close, "`)`")?;
         Ok(names)
+    }
+
+    /// The body of an action, with the steps and transitions that follow its statements.
+    pub fn chart_after(&mut self, code: Body) -> Body {
+        if !self.is(0, &["INITIAL_STEP", "STEP"]) {
+            return code;
+        }
+        let (mut chart, first, errors) = (ChartText::default(), self.at, self.error_count);
+        loop {
+            let element = if self.is(0, &["INITIAL_STEP", "STEP"]) {
+                self.step(&mut chart)
+            } else if self.is(0, &["TRANSITION"]) && self.at_chart_transition() {
+                self.transition(&mut chart)
+            } else {
+                break;
+            };
+            self.tolerate(element);
+        }
+        self.chart_body(chart, Some(code), self.span_from(first), errors)
     }
 
     /// Joins the transitions to their steps. `errors` is the count from before the chart.

@@ -238,6 +238,9 @@ impl Scanner<'_> {
     fn finish(&mut self, kind: Kind, previous: Option<Kind>) -> Option<Kind> {
         let rest = self.lexer.remainder();
         Some(match kind {
+            // Sysmac namespaces, as in `\\Library\Stop`, are left out: the name after them stands alone.
+            Kind::Backslash if self.dialect == Dialect::Omron => return None,
+            Kind::Word if self.dialect == Dialect::Omron && rest.first() == Some(&b'\\') => return None,
             Kind::Word => return self.word(previous),
             // Control Expert lets a name start with a digit, as plant codes do.
             Kind::Int | Kind::Real

@@ -32,6 +32,7 @@ impl Prefix {
             (_, b'0'..=b'9' | b'_') | (Self::Duration | Self::Pointer, b'a'..=b'z' | b'A'..=b'Z') => true,
             (Self::Pointer, b'#' | b'"' | b'.') | (Self::DateTime, b'Z') => true,
             (Self::Duration, b'-' | b'+') => at == 0,
+            (Self::Duration, b' ') => at == 0 && digit_at(1),
             (Self::Date | Self::DateTime, b'-') | (Self::TimeOfDay | Self::DateTime, b':') | (_, b'.') => {
                 digit_at(at + 1)
             }
@@ -50,7 +51,7 @@ impl Prefix {
     }
 
     pub fn value(self, text: &str) -> Option<Literal> {
-        let text = text.replace('_', "").to_ascii_lowercase();
+        let text = text.replace(['_', ' '], "").to_ascii_lowercase();
         match self {
             Self::Duration => duration(&text).map(Literal::Duration),
             Self::Date => date(&text).map(Literal::Date),

@@ -96,6 +96,9 @@ impl Parser<'_> {
             }
             _ if self.kind() == Kind::Var => self.globals(&mut unit.globals),
             _ if self.eat(Kind::Semicolon) || self.eat_word(&["END_NAMESPACE"]) || self.using()? => {}
+            _ if self.dialect == Dialect::Codesys2 && self.is(0, &["RESOURCE"]) => {
+                self.resource(&mut unit.tasks)?
+            }
             _ if self.dialect == Dialect::Codesys2
                 && self.kind() == Kind::Word
                 && self.skip_tool_section() => {}
@@ -120,8 +123,7 @@ impl Parser<'_> {
 
     /// Skips a part of a CoDeSys 2.3 export that holds no code, such as `LIBRARY ... END_LIBRARY`.
     fn skip_tool_section(&mut self) -> bool {
-        const SECTIONS: &[&str] =
-            &["PLC_CONFIGURATION", "RESOURCE", "LIBRARY", "VISUALISATION", "_ALARMCONFIG"];
+        const SECTIONS: &[&str] = &["PLC_CONFIGURATION", "LIBRARY", "VISUALISATION", "_ALARMCONFIG"];
         let known = self.is(0, SECTIONS) || self.is(0, &["_WORKSPACE"]);
         if known {
             let word = self.spelling(0);
@@ -331,7 +333,8 @@ impl Parser<'_> {
             while self.eat(Kind::Semicolon) {}
         }
         if self.expects_bodies || !self.at_end_of_body() {
-            member.body = Some(self.any_body());
+            let code = self.any_body();
+            member.body = Some(self.chart_after(code));
         }
         if !self.close_unit(closer)
             && let Some(body) = &mut member.body
@@ -394,6 +397,22 @@ impl Parser<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The task configuration of a CoDeSys 2.3 export, where each task lists its calls.
+    fn resource(&mut self, tasks: &mut Vec<Task>) -> Result<()> {
+        self.advance();
+        while self.eat_word(&["TASK"]) {
+            let mut task = self.task()?;
+            while self.eat(Kind::Semicolon) && !self.is(0, &["END_TASK"]) {
+                let span = self.span();
+                task.calls.push(TaskCall::new(self.qualified_name()?, span));
+                self.skip_until(|parser| parser.kind() == Kind::Semicolon);
+            }
+            self.expect_word("END_TASK")?;
+            tasks.push(task);
+        }
+        self.expect_word("END_RESOURCE")
     }
 
     fn task(&mut self) -> Result<Task> {

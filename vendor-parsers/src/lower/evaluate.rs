@@ -97,7 +97,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
             }
             _ => None,
         };
-        if !waits && !(variable.is_some() && self.closes_loop(*node)) {
+        if !(waits || (variable.is_some() && self.closes_loop(*node))) {
             self.take_turn(*node);
         }
         let state = &mut self.states[*node];

@@ -7,14 +7,14 @@ mod drawing;
 use std::time::Duration;
 
 use cordon_plc::model::{
-    Body, Controller, Device, Dialect, Extent, Language, Member, MemberKind, Origin, Pou, PouKind, Project,
-    Setting, Task, TaskCall, TaskKind,
+    Body, Controller, Device, Dialect, Language, Member, MemberKind, Origin, Pou, PouKind, Project, Setting,
+    Task, TaskCall, TaskKind,
 };
 
 use crate::codesys;
 use crate::file::File;
 use crate::lower::il;
-use crate::scope::{Part, Tie};
+use crate::scope::{Part, Tie, extent};
 use crate::text::duration;
 use crate::xml::Element;
 
@@ -45,13 +45,6 @@ pub fn read(root: Element, file: &mut File) -> Vec<Part> {
         .into_iter()
         .map(|project| file.part(Project { extent: extent(&project), ..project }, Tie::Alone))
         .collect()
-}
-
-fn extent(project: &Project) -> Extent {
-    let mut calls = project.tasks.iter().flat_map(|task| &task.calls).peekable();
-    let is_whole =
-        calls.peek().is_some() && calls.all(|call| project.pous.iter().any(|pou| pou.name == call.pou));
-    if is_whole { Extent::Whole } else { Extent::Fragment }
 }
 
 /// The elements that `addData` holds.

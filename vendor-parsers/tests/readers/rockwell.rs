@@ -1,0 +1,105 @@
+use cordon_plc::model::{Origin, Type};
+use cordon_plc::{Project, print};
+
+use crate::support::*;
+
+/// An export with `definitions` in its controller, and a program of these rungs.
+fn export(definitions: &str, rungs: &[&str]) -> String {
+    let tags =
+        [("BOOL", "Go Halt Fan Lamp"), ("DINT", "Faults Slot"), ("TIMER", "Delay")].map(|(ty, names)| {
+            names
+                .split(' ')
+                .map(|name| format!(r#"<Tag Name="{name}" DataType="{ty}"/>"#))
+                .collect::<String>()
+        });
+    let rungs: String = rungs.iter().map(|rung| format!("<Rung><Text>{rung}</Text></Rung>")).collect();
+    format!(
+        r#"<RSLogix5000Content TargetType="Controller"><Controller Name="Cpu">{definitions}<Programs>
+        <Program Name="Main" MainRoutineName="Logic"><Tags>{}</Tags>
+        <Routines><Routine Name="Logic"><RLLContent>{rungs}</RLLContent></Routine></Routines></Program></Programs>
+        <Tasks><Task Name="Task" Type="CONTINUOUS"><ScheduledPrograms><ScheduledProgram Name="Main"/>
+        </ScheduledPrograms></Task></Tasks></Controller></RSLogix5000Content>"#,
+        tags.concat()
+    )
+}
+
+fn ladder(rungs: &[&str]) -> Project {
+    project(&[("a.L5X", &export("", rungs))])
+}
+
+#[test]
+fn rungs_become_the_st_that_a_person_would_write() {
+    for (rung, st) in [
+        ("[XIC(Go) ,XIC(Fan) ]XIO(Halt)OTE(Fan);", "Fan := (Go OR Fan) AND NOT Halt;"),
+        ("XIC(Faults.[Slot])OTE(Lamp);", "Lamp := Faults.[Slot];"),
+        ("XIC(Go)OTL(Fan);", "IF Go THEN Fan := TRUE; END_IF;"),
+        (
+            "GRT(Slot,3)MOV(0,Slot)ADD(Faults,1,Faults);",
+            "IF Slot > 3 THEN Slot := 0; Faults := Faults + 1; END_IF;",
+        ),
+        ("LIM(5,Slot,2)OTE(Lamp);", "Lamp := Slot >= 5 OR Slot <= 2;"),
+        ("XIC(Go)PIDX(Slot,Faults);", "PIDX(Slot, Faults, EnableIn := Go);"),
+    ] {
+        assert_eq!(code(&ladder(&[rung])), st);
+    }
+}
+
+#[test]
+fn an_indirect_bit_reads_its_word_and_its_index() {
+    let project = ladder(&["MOV(4,Faults)MOV(2,Slot);", "XIC(Faults.[Slot])OTE(Lamp);"]);
+    assert_eq!(run(&project, &["Go"], "0", &["Lamp"]), "1");
+}
+
+#[test]
+fn a_false_rung_clears_a_coil_and_resets_a_timer() {
+    let project = ladder(&["XIC(Go)TON(Delay,200,0)OTE(Fan);", "XIC(Delay.DN)OTE(Lamp);"]);
+    assert_eq!(run(&project, &["Go"], "1 1 0 1 1 1 0", &["Fan", "Lamp"]), "10 10 00 10 10 11 00");
+}
+
+#[test]
+fn a_jump_freezes_the_coils_that_a_master_control_zone_clears() {
+    let jump = ladder(&["XIC(Halt)JMP(Past);", "XIC(Go)OTE(Fan);", "LBL(Past)NOP();"]);
+    let zone = ladder(&["XIO(Halt)MCR();", "XIC(Go)OTE(Fan);", "MCR();"]);
+    assert_eq!(run(&jump, &["Go", "Halt"], "10 01 00", &["Fan"]), "1 1 0");
+    assert_eq!(run(&zone, &["Go", "Halt"], "10 11 10", &["Fan"]), "1 0 1");
+}
+
+#[test]
+fn an_encoded_instruction_is_named_as_protected_and_can_be_called() {
+    let definitions = r#"<AddOnInstructionDefinitions>
+        <EncodedData EncodedType="AddOnInstructionDefinition" Name="Dose">QUJD</EncodedData>
+        </AddOnInstructionDefinitions><Tags><Tag Name="Doser" DataType="Dose"/></Tags>"#;
+    let read = read(&[("a.L5X", &export(definitions, &["XIC(Go)Dose(Doser);"]))]);
+    assert_eq!((read.projects[0].pous[0].origin, read.bodies()), (Origin::Protected, (1, 2)));
+    assert!(matches!(read.gaps()[..], [gap] if gap.starts_with("Dose: ") && gap.contains("protected")));
+    assert!(read.findings("default").iter().all(|finding| !finding.message.contains("`Dose`")));
+}
+
+#[test]
+fn a_message_tag_needs_no_decorated_data() {
+    let tags = r#"<Tags><Tag Name="Poll" TagType="Base" DataType="MESSAGE">
+        <Data Format="Message"><MessageParameters MessageType="CIP Data Table Read"/></Data></Tag></Tags>"#;
+    let project = project(&[("a.L5X", &export(tags, &[]))]);
+    assert!(matches!(&project.globals[..], [tag] if tag.ty == Type::named("MESSAGE")));
+}
+
+#[test]
+fn a_broken_rung_is_a_gap_and_the_next_is_read() {
+    let deep = format!("{}XIC(Go){}OTE(Fan);", "[".repeat(100), "]".repeat(100));
+    for (rung, gap) in [
+        ("[XIC(Go),XIC(Fan)OTE(Fan);", "Main/Logic: a branch is never closed"),
+        (&deep, "Main/Logic: branches nest deeper than the limit of 64"),
+    ] {
+        let read = read(&[("a.L5X", &export("", &[rung, "XIC(Go)OTE(Lamp);"]))]);
+        assert_eq!((read.gaps(), read.bodies()), (vec![gap], (0, 1)));
+        assert!(code(&read.projects[0]).ends_with("Lamp := Go;"));
+    }
+}
+
+#[test]
+fn l5k_reads_as_its_l5x_twin() {
+    let [text, xml] = [MIXER_L5K, MIXER_L5X].map(|file| project(&[file]));
+    assert_eq!(print::project(&text), print::project(&xml));
+    assert_eq!(text.tasks[0].interval, xml.tasks[0].interval);
+    assert_eq!(run(&text, &["Start"], "1 0 0 0 0", &["Run", "Batch.Turns"]), "11 12 13 03 03");
+}
