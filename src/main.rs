@@ -1,5 +1,6 @@
 //! The `cordon` command.
 
+mod advisories;
 mod audit;
 mod catalogue;
 mod cli;

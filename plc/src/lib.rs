@@ -3,7 +3,9 @@
 //! Readers build a [`model`]. [`ir`] resolves it, `analysis` works out shared facts from that, and [`check`] runs
 //! the rules on those.
 
+pub mod advisory;
 mod analysis;
+pub mod diff;
 mod exec;
 pub mod ir;
 pub mod model;
@@ -26,6 +28,8 @@ pub struct Options {
     pub trust_tree: bool,
     /// Expressions that must never be true at the end of a scan.
     pub properties: Vec<String>,
+    /// Firmware is matched against these.
+    pub advisories: Vec<advisory::Advisory>,
 }
 
 /// Property tests run the same cases every time, and leave no file behind.

@@ -1,6 +1,7 @@
 //! Resolve and check: runs every analysis on the sources.
 
 use cordon_findings::{Coverage, Crash, Outcome, Sources, guard};
+use cordon_plc::advisory::Advisory;
 
 use crate::config::Preferences;
 
@@ -10,10 +11,10 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn new(preferences: &Preferences, trust_tree: bool) -> Self {
+    pub fn new(preferences: &Preferences, trust_tree: bool, advisories: Vec<Advisory>) -> Self {
         let Preferences { selection, properties, tops, include_dirs, defines, .. } = preferences.clone();
         Self {
-            plc: cordon_plc::Options { selection: selection.clone(), trust_tree, properties },
+            plc: cordon_plc::Options { selection: selection.clone(), trust_tree, properties, advisories },
             rtl: cordon_hardware::Options { selection, trust_tree, tops, include_dirs, defines },
         }
     }

@@ -222,7 +222,12 @@ impl<'a> Analysis<'a> {
                 None => found.push(Key::of(guard.id)),
             }
         }
-        let shared = self.call_path(site).filter(|site| self.calls.is_shared(site.routine));
+        let dispatched = |call: usize| {
+            matches!(self.uses.call_sites[call].call.target, ir::Target::Member { overridable: true, .. })
+        };
+        let shared = self.call_path(site).filter(|site| {
+            self.calls.is_shared(site.routine) || self.calls.parent(site.routine).is_some_and(dispatched)
+        });
         found.extend(shared.map(|site| Key::of(("called", site.routine))));
         found
     }

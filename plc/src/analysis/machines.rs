@@ -30,7 +30,8 @@ pub struct State {
     pub terminal: bool,
 }
 
-const ENDINGS: &[&str] = &[
+/// Words in the name of a state that is meant to be final.
+pub const ENDINGS: &[&str] = &[
     "end",
     "ended",
     "done",

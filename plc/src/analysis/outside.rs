@@ -41,8 +41,15 @@ impl Analysis<'_> {
             return open.then_some(Outside::Parameter);
         }
         let bound = || place.variables().any(|var| self.uses.bindings(var).next().is_some());
-        (program.is_singular(place.root) && self.is_operator_writable(place) && !bound() && unwritten())
-            .then_some(Outside::Operator)
+        // Logix makes every tag writable. A partial export does not show which other programs write a controller tag.
+        let of_unseen_logic =
+            program.dialect() == Dialect::Rockwell && !program.is_whole() && root.owner == Owner::Global;
+        (program.is_singular(place.root)
+            && self.is_operator_writable(place)
+            && (!of_unseen_logic || self.may_be_set_by_panel(place))
+            && !bound()
+            && unwritten())
+        .then_some(Outside::Operator)
     }
 
     /// Whether the declarations let an HMI write a place.

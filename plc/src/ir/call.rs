@@ -56,7 +56,7 @@ impl<'p> Lowering<'_, 'p> {
                 Some(call) => return call,
                 None => name.clone(),
             },
-            model::ExprKind::Deref(base) if is_super(base) => {
+            model::ExprKind::Deref(_) if is_super(callee) => {
                 let base = self.context.pou.and_then(|pou| self.program[pou].base);
                 return match base {
                     Some(base) => self.pou_call(base, None, &arguments, span),
@@ -190,19 +190,15 @@ impl<'p> Lowering<'_, 'p> {
         if self.program.find_field(&instance.ty, name).is_some() {
             return None;
         }
-        let inherited =
-            is_super(base) || matches!(&base.kind, model::ExprKind::Deref(inner) if is_super(inner));
+        let inherited = is_super(base);
         if let Ty::Block(pou) = instance.ty
             && let Some(pou) = if inherited { self.program[pou].base } else { Some(pou) }
             && let Some(routine) = self.program.find_member(pou, name, false)
         {
             let args = self.bind(&self.program[routine].vars.clone(), arguments);
             let instance = Some(instance).filter(|instance| !self.is_this(instance));
-            let mut expr = self.member_call(routine, instance, args, span);
-            if let (true, ExprKind::Call(call)) = (inherited, &mut expr.kind) {
-                call.target = Target::Member { routine, overridable: false };
-            }
-            return Some(expr);
+            let expr = self.member_call(routine, instance, args, span);
+            return Some(if inherited { not_overridden(expr) } else { expr });
         }
         // Siemens names the block after its instance: `"Delay".TON(...)`.
         match self.program.find_pou(name).filter(|&pou| self.program[pou].standard) {
@@ -444,6 +440,20 @@ fn static_size(name: &Name, operands: &[Expr]) -> Option<i128> {
     }
 }
 
-fn is_super(expr: &model::Expr) -> bool {
-    matches!(&expr.kind, model::ExprKind::Name(name, _) if name.is("SUPER"))
+/// `SUPER` or `SUPER^`.
+pub(super) fn is_super(expr: &model::Expr) -> bool {
+    match &expr.kind {
+        model::ExprKind::Deref(inner) => is_super(inner),
+        kind => matches!(kind, model::ExprKind::Name(name, _) if name.is("SUPER")),
+    }
+}
+
+/// A call through `SUPER` runs the very method that it names.
+pub(super) fn not_overridden(mut expr: Expr) -> Expr {
+    if let ExprKind::Call(call) = &mut expr.kind
+        && let Target::Member { overridable, .. } = &mut call.target
+    {
+        *overridable = false;
+    }
+    expr
 }

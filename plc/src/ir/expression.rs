@@ -2,6 +2,7 @@
 
 use cordon_findings::Span;
 
+use super::call::{is_super, not_overridden};
 use super::lower::Lowering;
 use super::scope::MAX_INDIRECTION;
 use super::{Expr, ExprKind, Function, IntTy, Key, Owner, Place, Selector, Ty, Value, Var, VarId, VarKind};
@@ -45,6 +46,7 @@ impl<'p> Lowering<'_, 'p> {
             Syntax::Address(address) => self.address(address, span),
             Syntax::Member(base, name) => match self.qualified(base, name) {
                 Some(var) => self.variable(var, span),
+                None if is_super(base) => self.inherited_member(base, name),
                 None => {
                     let base = self.expr(base);
                     self.member(base, name)
@@ -250,6 +252,16 @@ impl<'p> Lowering<'_, 'p> {
         let selector =
             if overlays { Selector::Overlay(name.clone()) } else { Selector::Field(name.clone(), field) };
         select(base, selector, var.ty.clone())
+    }
+
+    /// `SUPER^.name`, which is the base's property even where this POU overrides it.
+    fn inherited_member(&mut self, base: &'p model::Expr, name: &Name) -> Expr<'p> {
+        let (this, parent) = (self.expr(base), self.context.pou.and_then(|pou| self.program[pou].base));
+        match parent.map(|parent| self.getter_call(parent, name, None, base.span)) {
+            Some(Some(read)) => not_overridden(read),
+            Some(None) => self.member(this, name),
+            None => select(this, Selector::Field(name.clone(), None), Ty::Unknown),
+        }
     }
 
     pub fn is_this(&self, expr: &Expr) -> bool {

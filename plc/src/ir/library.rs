@@ -163,7 +163,8 @@ pub(super) fn argument_rank(name: &Name) -> u32 {
 /// What a Logix instruction does to its operands: `r` reads, `w` writes, `b` does both, and `-` is a keyword.
 pub(super) fn logix_operands(name: &str) -> Option<&'static str> {
     Some(match name.to_ascii_uppercase().as_str() {
-        "COP" | "CPS" | "FLL" | "SWPB" => "rwr",
+        "COP" | "CPS" | "FLL" => "rwr",
+        "SWPB" => "r-w",
         "GSV" => "---w",
         "SSV" => "---r",
         "CLR" => "w",

@@ -13,7 +13,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Dialect, Expr, Member, MemberKind, Origin, Pou, PouKind, Project, Role, Stmt, Type, Variable,
+    Chart, Dialect, Expr, Member, MemberKind, Origin, Pou, PouKind, Project, Role, Stmt, Type, Variable,
 };
 
 /// The definitions that the printed edges need.
@@ -41,6 +41,17 @@ pub fn expression(expr: &Expr) -> String {
 pub fn statements(statements: &[Stmt]) -> String {
     let mut printer = Printer::default();
     printer.statements(statements);
+    printer.text
+}
+
+/// An expression or initial value in full.
+pub fn value(expr: &Expr) -> String {
+    Printer::default().expr(expr)
+}
+
+pub fn chart(chart: &Chart) -> String {
+    let mut printer = Printer::default();
+    printer.chart(chart);
     printer.text
 }
 

@@ -17,7 +17,7 @@ mod unroll;
 use cordon_findings::Span;
 use serde::Serialize;
 
-pub use self::subject::prove;
+pub use self::subject::{prove, prove_in_all};
 use self::system::System;
 use crate::exec::term::{TRUE, Term};
 use crate::exec::{Machine, Plan};
@@ -63,6 +63,7 @@ pub enum PropertyError {
 /// The answer for one program, function block or task.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Proof {
+    pub property: String,
     pub project: String,
     /// What was run, such as `task Fast` or `Hoist`.
     pub subject: String,

@@ -1,6 +1,7 @@
 //! Works out where a property applies, and what must be run to decide it.
 
 use cordon_findings::SourceId;
+use rayon::prelude::*;
 
 use super::{Effort, Proof, PropertyError, Prover, Verdict};
 use crate::analysis::{Access, Analysis};
@@ -8,6 +9,21 @@ use crate::exec::Plan;
 use crate::ir::{Context, Expr, ExprKind, Owner, PouId, Program, Selector, Ty, VarKind};
 use crate::model::{self, PouKind, Project, Scope, Task, TaskKind};
 use crate::st::{self, Text};
+
+/// As [`prove`], in each project that has the property's variables. It is an error if none has.
+pub fn prove_in_all(
+    projects: &[Project],
+    property: &str,
+    within: Option<&str>,
+    effort: Effort,
+) -> Result<Vec<Proof>, PropertyError> {
+    let results: Vec<_> =
+        projects.par_iter().map(|project| prove(project, property, within, effort)).collect();
+    match results.iter().any(Result::is_ok) {
+        true => Ok(results.into_iter().flatten().flatten().collect()),
+        false => results.into_iter().next().unwrap_or(Ok(Vec::new())),
+    }
+}
 
 /// Decides `property` in every program and function block whose variables it names, or only in `within`.
 pub fn prove(
@@ -22,7 +38,7 @@ pub fn prove(
     let mut program = Program::new(project);
     let readings = readings(&mut program, &syntax, within)?;
     let analysis = Analysis::new(&program);
-    Ok(readings.iter().map(|(pou, condition)| decide(&analysis, *pou, condition, effort)).collect())
+    Ok(readings.iter().map(|(pou, condition)| decide(&analysis, property, *pou, condition, effort)).collect())
 }
 
 /// The property as each POU reads it; or once, with no POU, if it needs none.
@@ -86,35 +102,27 @@ fn is_unknown(program: &Program, expr: &Expr, known: usize) -> bool {
         || program.is_transient(place.root)
 }
 
-fn decide<'a>(analysis: &Analysis<'a>, pou: Option<PouId>, condition: &'a Expr<'a>, effort: Effort) -> Proof {
+fn decide<'a>(
+    analysis: &Analysis<'a>,
+    property: &str,
+    pou: Option<PouId>,
+    condition: &'a Expr<'a>,
+    effort: Effort,
+) -> Proof {
     let program = analysis.program;
     let places = analysis.uses.sources(program, condition).into_iter().filter_map(Expr::place);
     let mut writes: Vec<&Access> = places.flat_map(|place| analysis.uses.touching(program, place)).collect();
     writes.retain(|access| access.may_write());
-    let (subject, plan) = match plan_for(analysis, pou, &writes) {
-        Ok(found) => found,
-        Err(reason) => {
-            let places = writes
-                .iter()
-                .map(|write| write.expr.span)
-                .chain(program.project.pous.first().map(|pou| pou.span))
-                .collect();
-            return Proof {
-                project: program.project.name.clone(),
-                subject: "the project".to_owned(),
-                verdict: Verdict::Undecided { reason },
-                places,
-            };
-        }
+    let (subject, verdict) = match plan_for(analysis, pou, &writes) {
+        Ok((subject, plan)) => (subject, Prover::new(program, plan).never(vec![condition], effort)),
+        Err(reason) => (program.project.name.clone(), Verdict::Undecided { reason }),
     };
-    let declared = plan.pous.iter().map(|&pou| program[pou].decl.span);
-    let places = writes
-        .iter()
-        .map(|write| write.expr.span)
-        .chain(declared.take(usize::from(writes.is_empty())))
-        .collect();
-    let verdict = Prover::new(program, plan).never(vec![condition], effort);
-    Proof { project: program.project.name.clone(), subject, verdict, places }
+    let mut places: Vec<_> = writes.iter().map(|write| write.expr.span).collect();
+    if places.is_empty() {
+        let declared = pou.or(program.source_pous().next()).map(|pou| program[pou].decl.span);
+        places.extend(declared.or(program.project.globals.first().map(|global| global.span)));
+    }
+    Proof { property: property.to_owned(), project: program.project.name.clone(), subject, verdict, places }
 }
 
 /// A function block is run alone, on any inputs. A program is run with the others of its task.

@@ -12,7 +12,10 @@ macro_rules! rule_set {
     };
 }
 
+mod checklist;
 mod defects;
+mod device;
+mod plcopen;
 mod properties;
 mod suppression;
 #[cfg(test)]
@@ -22,12 +25,13 @@ mod values;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use cordon_findings::{Coverage, Finding, Outcome, Rule, Sources, Span, guard};
+use cordon_findings::{Coverage, Finding, Outcome, Related, Rule, Sources, Span, guard};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Analysis;
 use crate::ir::Program;
+use crate::model::{Dialect, PouKind};
 use crate::{Options, Project};
 
 struct Check {
@@ -39,6 +43,19 @@ struct Check {
 struct Subject<'a> {
     analysis: Analysis<'a>,
     sources: &'a Sources,
+    options: &'a Options,
+}
+
+impl Subject<'_> {
+    /// The controller's name, for a table.
+    fn title(&self) -> &str {
+        let project = self.program.project;
+        project
+            .devices
+            .iter()
+            .find(|device| device.controller.is_some())
+            .map_or(&project.name, |cpu| cpu.name.as_str())
+    }
 }
 
 impl<'a> Deref for Subject<'a> {
@@ -50,7 +67,7 @@ impl<'a> Deref for Subject<'a> {
 }
 
 fn checks() -> impl Iterator<Item = &'static Check> {
-    defects::CHECKS.iter()
+    [defects::CHECKS, device::CHECKS, plcopen::CHECKS].into_iter().flatten()
 }
 
 /// Every rule of the sets `plc/`, `plcopen/` and `device/`.
@@ -74,6 +91,7 @@ pub fn check(projects: &[Project], sources: &Sources, options: &Options) -> Outc
         .collect();
     let mut all = Outcome::default();
     outcomes.into_iter().for_each(|outcome| all.merge(outcome));
+    merge_copies(projects, sources, &mut all.findings);
     if options.selection.includes(&properties::RULE) {
         properties::check(projects, &options.properties, &mut all);
     }
@@ -82,7 +100,7 @@ pub fn check(projects: &[Project], sources: &Sources, options: &Options) -> Outc
 
 fn check_project(project: &Project, sources: &Sources, options: &Options) -> Outcome {
     let program = Program::new(project);
-    let subject = Subject { analysis: Analysis::new(&program), sources };
+    let subject = Subject { analysis: Analysis::new(&program), sources, options };
     let mut outcome = Outcome::default();
     for (span, crash) in &program.crashes {
         remark(&mut outcome, *span).gap(Some(*span), format!("this code was not checked: {crash}"));
@@ -102,6 +120,49 @@ fn check_project(project: &Project, sources: &Sources, options: &Options) -> Out
     outcome.findings.retain(|finding| seen.insert((finding.rule.id, finding.span, finding.message.clone())));
     suppression::apply(project, options.trust_tree, &mut outcome);
     outcome
+        .tables
+        .extend(device::table(&subject).into_iter().chain(checklist::table(&subject, &outcome.findings)));
+    outcome
+}
+
+/// Each Logix export carries the Add-On Instructions that it uses. A fault in one is reported once, in the smallest
+/// file that has it, which is the instruction's own export if there is one.
+fn merge_copies(projects: &[Project], sources: &Sources, findings: &mut Vec<Finding>) {
+    let pous = projects
+        .iter()
+        .filter(|project| project.dialect == Dialect::Rockwell)
+        .flat_map(|project| &project.pous);
+    let instructions: FxHashSet<_> = pous
+        .filter(|pou| pou.kind == PouKind::FunctionBlock)
+        .map(|pou| (pou.span.source, pou.name.as_str()))
+        .collect();
+    let in_instruction = |finding: &mut Finding| {
+        let pou = finding.symbol.as_deref().and_then(|symbol| symbol.split(['/', '.']).next());
+        pou.is_some_and(|pou| instructions.contains(&(finding.span.source, pou)))
+    };
+    let mut copies: Vec<Finding> = findings.extract_if(.., in_instruction).collect();
+    copies.sort_by_key(|finding| (sources[finding.span.source].text().len(), finding.span));
+    let mut firsts = FxHashMap::<_, usize>::default();
+    for copy in copies {
+        let key = (copy.rule.id, copy.symbol.clone(), copy.message.clone(), sources.slice(copy.span));
+        match firsts
+            .get(&key)
+            .map(|&first| &mut findings[first])
+            .filter(|first| first.span.source != copy.span.source)
+        {
+            Some(first) => {
+                first.related.push(Related {
+                    span: copy.span,
+                    label: "the same in this copy of the instruction".to_owned(),
+                });
+                first.secrets.extend(copy.secrets);
+            }
+            None => {
+                firsts.insert(key, findings.len());
+                findings.push(copy);
+            }
+        }
+    }
 }
 
 /// The coverage of the file that holds `span`, to which the reader's is added later.

@@ -3,7 +3,7 @@
 use cordon_findings::{Finding, Outcome, Rule, Severity, Table, guard};
 
 use crate::Project;
-use crate::prove::{Effort, Proof, Verdict, prove};
+use crate::prove::{Effort, Proof, Verdict, prove_in_all};
 
 pub static RULE: Rule = Rule {
     id: "plc/property-violated",
@@ -22,24 +22,17 @@ pub static RULE: Rule = Rule {
 pub fn check(projects: &[Project], properties: &[String], outcome: &mut Outcome) {
     let mut rows = Vec::new();
     for property in properties {
-        let (mut proofs, mut problem) = (Vec::new(), None);
-        for project in projects {
-            match guard(|| prove(project, property, None, Effort::default())) {
-                Ok(Ok(found)) => proofs.extend(found),
-                Ok(Err(error)) => problem = problem.or(Some(error.to_string())),
-                Err(crash) => super::leave_unchecked(
-                    outcome,
-                    project,
-                    &format!("`{property}` was not checked: {crash}"),
-                ),
+        let proofs = guard(|| prove_in_all(projects, property, None, Effort::default()));
+        let proofs = proofs
+            .map_err(|crash| crash.to_string())
+            .and_then(|proofs| proofs.map_err(|error| error.to_string()));
+        let proofs = proofs.unwrap_or_else(|problem| {
+            if let Some(pou) = projects.iter().flat_map(|project| &project.pous).next() {
+                super::remark(outcome, pou.span)
+                    .gap(None, format!("`{property}` was not checked: {problem}"));
             }
-        }
-        if let Some((problem, pou)) = problem
-            .filter(|_| proofs.is_empty())
-            .zip(projects.iter().flat_map(|project| &project.pous).next())
-        {
-            super::remark(outcome, pou.span).gap(None, format!("`{property}` was not checked: {problem}"));
-        }
+            Vec::new()
+        });
         for proof in proofs {
             let result = record(property, &proof, outcome);
             rows.push(vec![property.clone(), proof.subject, result]);

@@ -330,7 +330,11 @@ impl Parser<'_> {
     fn element(&mut self, parse: fn(&mut Self) -> Result<Expr>) -> Result<(Option<Expr>, Expr)> {
         let value = parse(self)?;
         if matches!(value.kind, ExprKind::Literal(Literal::Int(_))) && self.kind() == Kind::Open {
-            return Ok((Some(value), as_initial(self.nested(Self::atom)?)));
+            let repeated = as_initial(self.nested(Self::atom)?);
+            return Ok((
+                Some(value),
+                if let ExprKind::Paren(inner) = repeated.kind { *inner } else { repeated },
+            ));
         }
         Ok((None, value))
     }

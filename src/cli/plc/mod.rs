@@ -1,6 +1,9 @@
 //! `cordon plc`
 
+mod advisories;
+mod diff;
 mod inventory;
+mod prove;
 mod show;
 
 use std::path::Path;
@@ -21,13 +24,23 @@ pub enum Command {
     Show(show::Show),
     /// List controllers, firmware, modules, addresses, tasks and the call tree
     Inventory(inventory::List),
+    /// Say what changed in logic, tags, tasks and devices between two exports
+    Diff(diff::Diff),
+    /// Prove that a condition is never true, or give the inputs that make it so
+    Prove(prove::Prove),
+    /// Manage the CSAF advisories that firmware is checked against
+    #[command(subcommand)]
+    Advisories(advisories::Command),
 }
 
-pub fn run(command: Command, _config: &Config) -> Result<Exit> {
+pub fn run(command: Command, config: &Config) -> Result<Exit> {
     super::seal();
     match command {
         Command::Show(arguments) => show::run(arguments),
         Command::Inventory(arguments) => inventory::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
+        Command::Prove(arguments) => prove::run(arguments),
+        Command::Advisories(command) => advisories::run(command, config),
     }
 }
 

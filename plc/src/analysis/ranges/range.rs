@@ -220,7 +220,11 @@ impl<'a> Range<'a> {
             _ => Self::unknown(&Ty::Unknown),
         };
         let origin = if self.is_outside() { self.origin } else { other.origin.or(self.origin) };
-        Self { origin, merge: self.merge.or(other.merge), ..result }.tidied()
+        // In `x - x / 60 * 60` the two sides move together.
+        let related = op == BinaryOp::Sub
+            && self.origin.zip(other.origin).is_some_and(|(own, other)| own.expr.key == other.expr.key);
+        Self { origin, merge: self.merge.or(other.merge), ..if related { result.doubted() } else { result } }
+            .tidied()
     }
 
     /// An extreme made from two others is as sure as the less sure of them.

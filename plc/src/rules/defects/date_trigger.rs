@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
         before that day shows it. Find out who added it and why, and remove it.",
     severity: Severity::Critical,
     cwe: &[511],
-    standards: &["Secure PLC 5"],
+    standards: &[],
     default: true,
     hits: &[
         block!("VAR_INPUT today : DATE; go : BOOL; END_VAR VAR_OUTPUT run : BOOL; END_VAR", "run := go;", "IF today >= D#2031-03-01 THEN run := FALSE; END_IF;"),

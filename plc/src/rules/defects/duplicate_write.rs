@@ -71,8 +71,7 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     let same_storage = subject.program.is_singular(first.place.root) || subject.calls.share_instance(from, to);
     let unconditional = |site: Site<'a>| subject.guards(site).next().is_none();
     let is_default = first.value.is_some_and(|value| value.value().is_some()) && !is_coil(first)
-        && subject.implies(second.site, first.site);
-    let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
+        && (subject.implies(second.site, first.site) || is_in_reset_block(subject, first)); let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
     if !same_storage || is_default || same_value || subject.uses.guards.in_loop(first.site) && !is_coil(first) {
         None
     } else if subject.implies(first.site, second.site) {
@@ -84,8 +83,16 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
         // Without their tasks, two programs are still taken to run in every scan.
         let scheduled = |site: Site<'a>| subject.call_path(site).last().is_some_and(|top| subject.is_program_body(top.routine));
         let both = [first.site, second.site].into_iter().all(|site| unconditional(site) && scheduled(site));
-        (both && subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root)).then_some(false)
+        (both && first.value.is_none_or(|value| value.value().is_none()) && subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root)).then_some(false)
     }
+}
+
+/// Whether a write is one of a run of constants, which puts a block in its starting state.
+fn is_in_reset_block(subject: &Subject, write: &Access) -> bool {
+    let (site, number) = (write.site, write.site.stmt.number);
+    let nearby = subject.uses.accesses_among(site.routine, number.saturating_sub(2)..number + 3).iter();
+    let resets = |other: &&Access| other.value.is_some_and(|value| value.value().is_some()) && subject.uses.guard(other.site) == subject.uses.guard(site);
+    nearby.filter(resets).count() >= 3
 }
 
 /// Whether the first value is read, as a scratch bit's is. A device sees only the last value of the scan.

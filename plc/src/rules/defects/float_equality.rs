@@ -1,7 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::Outside;
-use crate::ir::{Expr, ExprKind, Function};
+use crate::analysis::ranges::Use;
+use crate::analysis::{Outside, Site};
+use crate::ir::{self, Expr, ExprKind, Function, Key};
 use crate::model::BinaryOp;
 use crate::rules::Subject;
 
@@ -39,7 +40,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             && !sides.iter().any(|side| side.truth() == Some(false))
             && left.key != right.key
             && sides.iter().any(|side| is_inexact(subject, side, MAX_COPIES))
-            && !is_copy_of(subject, left, right)
+            && !guards_division(subject, site, left, right) && !is_copy_of(subject, left, right)
             && !is_copy_of(subject, right, left)
         {
             let message = format!("`{left}` and `{right}` are reals, and are compared for exact equality");
@@ -59,11 +60,21 @@ fn is_inexact(subject: &Subject, expr: &Expr, copies: usize) -> bool {
         ExprKind::Place(place) => {
             let writers = subject.uses.writers(subject.program, place);
             let mut values = writers.iter().map(|write| write.value).chain(subject.uses.bindings(place.leaf()).map(|(_, arg)| Some(&arg.value)));
-            matches!(subject.outside(place), Some(Outside::Physical | Outside::Parameter))
+            matches!(subject.outside(place), Some(Outside::Physical | Outside::Parameter)) || writers.is_empty() && !subject.is_operator_writable(place) && subject.unchanging_value(place).is_none_or(|value| value.as_bool() == Some(false))
                 || copies > 0 && values.any(|value| value.is_none_or(|value| is_inexact(subject, value, copies - 1)))
         }
         _ => true,
     }
+}
+
+/// Whether the routine divides by the difference of the two, which only exact equality makes zero.
+fn guards_division(subject: &Subject, site: Site, left: &Expr, right: &Expr) -> bool {
+    let differences = [Key::binary(BinaryOp::Sub, left.key, right.key), Key::binary(BinaryOp::Sub, right.key, left.key)];
+    let mut found = false;
+    ir::walk(&subject.program[site.routine].code, &mut |stmt| {
+        stmt.for_each_expr(&mut |expr| found = found || expr.any(&mut |part| differences.contains(&part.key)));
+    });
+    found && subject.ranges().iter().any(|seen| seen.site.routine == site.routine && matches!(seen.usage, Use::Divisor))
 }
 
 /// Whether one side is assigned from the other, as in a test for a change or for a limit that was applied.

@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
         Remove the force, and repair what it was hiding.",
     severity: Severity::Critical,
     cwe: &[489],
-    standards: &["Secure PLC 2"],
+    standards: &[],
     default: true,
     hits: &[
         logix!("<Tags><Tag Name=\"Permit\" TagType=\"Base\" DataType=\"SINT\"><ForceData>00 01 01</ForceData></Tag></Tags>"),

@@ -54,7 +54,7 @@ fn switch<'a>(subject: &Subject<'a>, guard: &Guard<'a>) -> Option<Condition<'a>>
     let deliberate = expr.any(&mut |part| match &part.kind {
         ExprKind::Place(place) => matches!(subject.program[place.root].kind, VarKind::Step | VarKind::Generated),
         ExprKind::Binary(BinaryOp::Eq, left, _) => left.ty != crate::ir::Ty::Bool,
-        kind => matches!(kind, ExprKind::Edge { .. }),
+        kind => matches!(kind, ExprKind::Edge { .. } | ExprKind::Call(_)),
     });
     (!deliberate && expr.value().is_none()).then_some(Condition { expr, ..condition })
 }
@@ -78,7 +78,10 @@ fn is_frozen_timer<'a>(subject: &Subject<'a>, access: &Access<'a>, guard: &Guard
     let calls = subject.uses.calls_among(access.site.routine, access.site.stmt.number..access.site.stmt.number + 1);
     let timer = calls.iter().find(|site| site.standard_name(subject.program).is_some_and(|name| name.is_any(&["TON", "TOF", "TP"])));
     let Some(signal) = timer.and_then(|site| site.call.argument(&["IN", "EnableIn"])) else { return false };
-    let (sole, read_beyond) = sole_writer_and_read_beyond(subject, access, guard);
-    let never_off = signal.truth() == Some(true) || subject.conjuncts(condition).iter().any(|known| known.holds && known.expr.key == signal.key);
+    // A preset of zero is a setting that means "no timer".
+    if timer.and_then(|site| site.call.argument(&["PT"])?.place()).is_some_and(|preset| condition.expr.depends_on(preset)) {
+        return false;
+    }
+    let (sole, read_beyond) = sole_writer_and_read_beyond(subject, access, guard); let never_off = signal.truth() == Some(true) || subject.conjuncts(condition).iter().any(|known| known.holds && known.expr.key == signal.key);
     sole && (never_off || read_beyond)
 }

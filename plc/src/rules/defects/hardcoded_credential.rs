@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
         is set at commissioning, and change this one. The report masks the value.",
     severity: Severity::High,
     cwe: &[798],
-    standards: &["Secure PLC 8"],
+    standards: &[],
     default: true,
     hits: &[
         block!("VAR ftpPassword : STRING := 'plant2024'; END_VAR", ";"),

@@ -34,7 +34,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let end = seen.range.excess(room.low.at, room.high.at)?;
         let takes_low_bits = int.pattern && matches!(value.ty, Ty::Int(from) if from.pattern || explicit);
         let unconverted = !explicit && subject.program[seen.site.routine].is_text() && value.place().is_some();
-        let founded = end.basis >= Basis::Stated || unconverted;
+        let founded = end.basis >= Basis::Stated || unconverted && seen.range.high.at > room.high.at;
         (founded && !takes_low_bits).then(|| {
             let message = format!("`{value}` goes from {} to {}, which holds only {room}", value.ty.name(), to.name());
             values::finding(subject, &RULE, seen, message).help(format!("use `LIMIT({}, {value}, {})`", int.min(), int.max()))

@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{GuardKind, Site};
 use crate::ir::{Expr, ExprKind, StmtKind, VarKind};
-use crate::model::{AssignKind, BinaryOp};
+use crate::model::{AssignKind, BinaryOp, Dialect};
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -18,12 +18,12 @@ pub static RULE: Rule = Rule {
     hits: &[
         block!("VAR_OUTPUT valve : BOOL; END_VAR", "valve = TRUE;"),
         block!("VAR_INPUT speed : INT; END_VAR VAR held : INT; END_VAR", "held := held;"),
-        ladder!({Speed: DINT}, "MOV(Speed,Speed);"),
+        
     ],
     misses: &[
         block!("VAR_OUTPUT valve : BOOL; END_VAR VAR mode : INT; END_VAR", "valve := mode = 2;"),
         block!("VAR_INPUT take : BOOL; speed : INT; END_VAR VAR held : INT; END_VAR", "IF take THEN held := speed; ELSE held := held; END_IF;"),
-        ladder!({Speed: DINT, Held: DINT}, "MOV(Speed,Held);"),
+        ladder!({Speed: DINT}, "MOV(Speed,Speed);"),
     ],
 };
 
@@ -41,7 +41,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
                 }
                 _ => {}
             },
-            StmtKind::Assign { target, value, kind: AssignKind::Plain } if target.key == value.key && !is_meant(subject, site, target) => {
+            // In Logix, moving a tag to itself is how a value is shown online, or a parameter marked as used.
+StmtKind::Assign { target, value, kind: AssignKind::Plain } if target.key == value.key && subject.program.dialect() != Dialect::Rockwell && !is_meant(subject, site, target) => {
                 let finding = finding(format!("`{target}` is assigned to itself")).severity(Severity::Medium);
                 findings.push(finding.help("assign the value that was meant, or remove the statement"));
             }

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
         plant's behaviour without meaning to. Assemble or cancel the edits, and export again.",
     severity: Severity::High,
     cwe: &[489],
-    standards: &["Secure PLC 5"],
+    standards: &[],
     default: true,
     hits: &[
         logix!("<Programs><Program Name=\"Line\" MainRoutineName=\"Main\"><Routines><Routine Name=\"Main\" Type=\"RLL\"><RLLContent>", "<Rung Number=\"0\" Type=\"IR\"><Text>XIC(Jog)OTE(Fan);</Text></Rung>", "<Rung Number=\"1\" Type=\"R\"><Text>XIC(Go)OTE(Fan);</Text></Rung>", "</RLLContent></Routine></Routines></Program></Programs>"),

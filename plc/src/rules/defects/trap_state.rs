@@ -1,5 +1,8 @@
-use cordon_findings::{Finding, Rule, Severity};
+use cordon_findings::{Finding, Rule, Severity, Span};
 
+use crate::analysis::machines::ENDINGS;
+use crate::analysis::words::has_word;
+use crate::ir::RoutineId;
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -30,11 +33,19 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             // In a one-off sequence, a dead end is a fault only if the sequence goes on after it.
             let goes_on = machine.states[index + 1..].iter().any(|later| !later.next.is_empty());
             let idles = state.entry && machine.states.len() == 1;
-            if reached[index] && state.next.is_empty() && !state.leaves_arms && !state.terminal && !idles && (cyclic || goes_on) {
+            if reached[index] && state.next.is_empty() && !state.leaves_arms && !state.terminal && !idles && (cyclic || goes_on) && !is_described_as_end(subject, machine.routine, state.span) {
                 let finding = Finding::new(&RULE, state.span, format!("nothing leads out of `{}`, a {}", state.name, machine.noun));
                 findings.push(finding.symbol(subject.program.symbol(machine.routine, machine.rung)).help("add a transition out of it"));
             }
         }
     }
     findings
+}
+
+/// A numbered state is named by the comment on its label's line, or on the next.
+fn is_described_as_end(subject: &Subject, routine: RoutineId, label: Span) -> bool {
+    let source = &subject.sources[label.source];
+    let line = source.line_of(label.start);
+    let mut comments = subject.program[routine].body.iter().flat_map(|body| &body.comments);
+    comments.any(|&comment| (line..=line + 1).contains(&source.line_of(comment.start)) && has_word(source.slice(comment), ENDINGS))
 }

@@ -1,4 +1,4 @@
-use cordon_findings::{Finding, Rule, Severity};
+use cordon_findings::{Finding, Related, Rule, Severity};
 
 use crate::analysis::ranges::{Basis, Use};
 use crate::ir::Ty;
@@ -28,13 +28,19 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    values::report(subject, |seen| {
+    let mut findings = values::report(subject, |seen| {
         let Use::Setpoint(what) = seen.usage else { return None };
         let is_bit_pattern = matches!(seen.expr.ty, Ty::Int(int) if int.pattern) && what.ends_with("output");
         let open_below = seen.range.low.basis == Basis::Outside && seen.range.low.at < 0.0;
         (!is_bit_pattern && (open_below || seen.range.high.basis == Basis::Outside)).then(|| {
             let message = format!("`{}` becomes {what} with no limit applied", seen.expr);
-            values::finding(subject, &RULE, seen, message).help(format!("use `LIMIT(least, {}, most)`", seen.expr))
-        })
-    })
+            values::finding(subject, &RULE, seen, message).help(format!("use `LIMIT(least, {}, most)`", seen.expr)) }) });
+    // A routine that checks none of its settings has one fault, not one for each.
+    let routine = |finding: &Finding| finding.symbol.as_deref().map(|symbol| symbol.split(' ').next().unwrap_or(symbol).to_owned());
+    findings.dedup_by(|next, first| {
+        let same = first.span.source == next.span.source && routine(first) == routine(next);
+        first.related.extend(same.then(|| Related { span: next.span, label: next.message.clone() }));
+        same
+    });
+    findings
 }

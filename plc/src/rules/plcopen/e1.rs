@@ -1,0 +1,28 @@
+use cordon_findings::{Finding, Rule, Severity};
+
+use super::each;
+use crate::rules::Subject;
+
+pub static RULE: Rule = Rule {
+    id: "plcopen/E1",
+    title: "Memory is allocated while the controller runs",
+    explanation: "Allocation can fail or take any time, and fragments memory over months of running. Declare what \
+        is needed in advance.",
+    severity: Severity::Low,
+    cwe: &[789],
+    standards: &["PLCopen E1"],
+    default: false,
+    hits: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := __NEW(INT);"),
+    ],
+    misses: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;"),
+    ],
+};
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+each::expressions(subject, &RULE, |_, expr| {
+let call = expr.call().filter(|call| call.name.is_any(&["__NEW", "SysMemAlloc", "SysMemAllocData", "TMP_alloc", "AsMemPartAlloc"]))?;
+Some(format!("`{}` allocates memory", call.name))
+})
+}

@@ -1,0 +1,93 @@
+//! `cordon plc prove`
+
+use std::path::{Path, PathBuf};
+
+use cordon_plc::prove::{ASSUMPTIONS, Effort, Proof, Verdict, prove_in_all};
+use serde_json::json;
+
+use super::Loaded;
+use crate::audit::apply_project_file;
+use crate::cli::Exit;
+use crate::cli::terminal::Output;
+use crate::config::Preferences;
+use crate::error::{At, Error, Result};
+use crate::report::printable;
+
+#[derive(clap::Args)]
+pub struct Prove {
+    /// An export, or a folder of them
+    path: PathBuf,
+    /// A condition in ST that must never be true at the end of a scan [default: those in .cordon.toml]
+    #[arg(long, value_name = "EXPR")]
+    never: Vec<String>,
+    /// The program or function block whose variables it names [default: each one that has them]
+    #[arg(long = "in", value_name = "POU")]
+    within: Option<String>,
+    /// The longest run to search for a counterexample
+    #[arg(long, default_value_t = Effort::default().scans as u16, value_parser = clap::value_parser!(u16).range(1..))]
+    scans: u16,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(arguments: Prove) -> Result<Exit> {
+    let Loaded { projects, gaps, .. } = Loaded::read(&arguments.path)?;
+    let properties =
+        if arguments.never.is_empty() { saved_properties(&arguments.path)? } else { arguments.never };
+    let effort = Effort { scans: arguments.scans.into(), ..Effort::default() };
+    let mut proofs = Vec::new();
+    for property in &properties {
+        let found = prove_in_all(&projects, property, arguments.within.as_deref(), effort);
+        proofs.extend(found.map_err(|cause| Error::Usage(format!("`{property}`: {cause}")))?);
+    }
+    let is = |wanted: fn(&Verdict) -> bool| proofs.iter().any(|proof| wanted(&proof.verdict));
+    let violated = is(|verdict| matches!(verdict, Verdict::Violated { .. }));
+    let decided = gaps.is_empty() && !is(|verdict| matches!(verdict, Verdict::Undecided { .. }));
+    arguments.output.print(&json!({"proofs": proofs, "assumptions": ASSUMPTIONS, "gaps": gaps}), || {
+        let mut lines: Vec<String> = proofs.iter().flat_map(describe).collect();
+        if is(|verdict| matches!(verdict, Verdict::Proved { .. })) {
+            lines.push("A proof assumes that:".to_owned());
+            lines.extend(ASSUMPTIONS.iter().map(|assumption| format!("  - {assumption}")));
+            lines.extend(
+                (!gaps.is_empty())
+                    .then(|| "  - the code that could not be read does not write its variables".to_owned()),
+            );
+        }
+        lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+    })?;
+    Ok(Exit::of(violated, decided))
+}
+
+fn saved_properties(path: &Path) -> Result<Vec<String>> {
+    let (path, mut preferences) = (path.canonicalize().at(path)?, Preferences::default());
+    let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
+    apply_project_file(&mut preferences, folder, false)
+        .map_err(|cause| Error::Settings { path: folder.join(".cordon.toml"), cause })?;
+    if preferences.properties.is_empty() {
+        return Err(Error::Usage(
+            "give a property with --never, or list `properties` in .cordon.toml".to_owned(),
+        ));
+    }
+    Ok(preferences.properties)
+}
+
+fn describe(proof: &Proof) -> Vec<String> {
+    let Proof { property, subject, .. } = proof;
+    let mut lines = match &proof.verdict {
+        Verdict::Proved { .. } => vec![format!("proved: `{property}` is never true in {subject}")],
+        Verdict::Undecided { reason } => {
+            vec![format!("undecided: `{property}` in {subject}"), format!("  {reason}")]
+        }
+        Verdict::Violated { counterexample } => {
+            let mut lines = vec![format!("violated: `{property}` becomes true in {subject}")];
+            lines.extend(counterexample.lines().iter().map(|line| format!("  {line}")));
+            lines.push(format!(
+                "  replayed on the interpreter: it is true at {} ms",
+                counterexample.fails_at_ms
+            ));
+            lines
+        }
+    };
+    lines.push(String::new());
+    lines
+}
