@@ -6,10 +6,43 @@ use cordon_findings::{Finding, Rule, Span};
 use rustc_hash::FxHashMap;
 
 use super::flops::{Flop, Reach};
-use super::{Design, SiteId, Tap};
+use super::{Assume, Design, SiteId, Tap};
 use crate::ir::{Bits, Op, Operator, SignalId};
 use crate::words;
 
+/// Words for vectors whose bits do not belong together, or that stand still in use.
+const INDEPENDENT: &[&str] = &[
+    "flag",
+    "flags",
+    "irq",
+    "irqs",
+    "int",
+    "intr",
+    "interrupt",
+    "interrupts",
+    "status",
+    "gpio",
+    "pins",
+    "req",
+    "ack",
+    "valid",
+    "en",
+    "enable",
+    "mask",
+    "event",
+    "events",
+    "evt",
+    "stall",
+    "err",
+    "error",
+    "errors",
+    "static",
+    "cfg",
+    "config",
+    "toggle",
+    "onehot",
+    "token",
+];
 /// Registers in a row that are searched for the start or the end of a synchronised word.
 const MAX_STAGES: usize = 4;
 
@@ -225,6 +258,11 @@ impl<'a> Judge<'a> {
         })
     }
 
+    fn is_read_whole(&self, stage: Flop) -> bool {
+        let view = self.design.site(stage.site).view;
+        view.reads_of(stage.bits.signal).all(|read| read.bits.width > 1)
+    }
+
     /// Judges a word whose bits are each synchronised.
     fn word_protection(&self, crossing: &Crossing) -> Protection {
         let (mut source, mut is_counted) = (crossing.source, false);
@@ -259,6 +297,14 @@ impl<'a> Judge<'a> {
                     && (reads_it(operation.left.node) || reads_it(operation.right.node))
             })
         });
-        if is_counted || is_number { Protection::SeparateBits } else { Protection::Synchroniser }
+        let (site, drive) = self.design.drive_of(source);
+        let is_loaded_whole = Assume::new(site.view, [])
+            .choices(site.view.tap(drive.value))
+            .iter()
+            .any(|tap| tap.bits(&site.view.graph).is_some_and(|bits| bits != drive.bits));
+        let is_word = is_loaded_whole
+            && !words::has(site.view[drive.bits.signal].name, INDEPENDENT)
+            && self.next_stage(crossing.target).is_some_and(|last| self.is_read_whole(last));
+        if is_counted || is_number || is_word { Protection::SeparateBits } else { Protection::Synchroniser }
     }
 }

@@ -1,7 +1,9 @@
 //! Access guards: a signal named as a lock or a privilege is one when it restrains a register's loading.
 
+use std::collections::BTreeSet;
+
 use super::{Formula, Logic, View, roles};
-use crate::ir::{Bits, SignalId};
+use crate::ir::{Bits, Shape, SignalId};
 
 /// Wires looked through in a guard's condition.
 const WIRES: u8 = 4;
@@ -27,6 +29,7 @@ pub struct Guard {
 pub struct Access<'a> {
     pub logic: Logic<'a>,
     pub loads: Vec<Load>,
+    named: Vec<(Bits, bool)>,
 }
 
 impl<'a> View<'a> {
@@ -38,18 +41,33 @@ impl<'a> View<'a> {
         self.is_named_lock(signal) || roles::is_privilege(self[signal].name)
     }
 
-    /// How the module's registers are loaded and guarded. Absent when no signal is named as a guard.
+    /// The bits that names mark as guards, each with whether it is a lock: signals, fields, and what such wires copy.
+    fn guard_bits(self) -> Vec<(Bits, bool)> {
+        let mut found = Vec::new();
+        for id in self.signal_ids() {
+            let whole = self.whole(id);
+            if self.is_named_guard(id) {
+                let copied = self.definition_of(whole).and_then(|tap| self.resolve(tap).bits(&self.graph));
+                found.push((copied.unwrap_or(whole), self.is_named_lock(id)));
+            } else if let Shape::Struct(fields) = self[id].ty.shape {
+                let locks = fields.iter().filter(|field| {
+                    roles::is_lock(field.name)
+                        && !self[id].is_input()
+                        && !roles::is_not_about_access(self.name())
+                });
+                found.extend(locks.map(|field| (whole.part(field.low, field.ty.width), true)));
+            }
+        }
+        found
+    }
+
+    /// How the module's registers are loaded and guarded. Absent when nothing is named as a guard.
     pub fn access(self) -> Option<Access<'a>> {
-        self.signal_ids().find(|&id| self.is_named_guard(id))?;
-        let mut logic = Logic::new(self, WIRES);
-        self.blocks()
-            .iter()
-            .flat_map(|block| &block.resets)
-            .map(|reset| reset.bit)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .for_each(|bit| logic.keep(bit));
-        let mut loads = Vec::new();
+        let named = Some(self.guard_bits()).filter(|named| !named.is_empty())?;
+        let mut access = Access { logic: Logic::new(self, WIRES), loads: Vec::new(), named };
+        let resets: BTreeSet<_> =
+            self.blocks().iter().flat_map(|block| &block.resets).map(|reset| reset.bit).collect();
+        resets.into_iter().for_each(|bit| access.logic.keep(bit));
         for (block, register, drive) in self.registers() {
             let inputs =
                 self.all_carried(self.tap(drive.value)).into_iter().filter_map(|tap| tap.bits(&self.graph));
@@ -59,24 +77,29 @@ impl<'a> View<'a> {
             else {
                 continue;
             };
-            let loaded = logic.passes(self.tap(drive.value), &|bits| bits.signal == data);
-            let when =
-                block.resets.iter().fold(loaded, |when, reset| logic.given(when, reset.bit, !reset.level));
-            let named = logic.inputs(when).into_iter().filter(|bit| self.is_named_guard(bit.signal));
-            let guards = named.filter_map(|bit| {
-                Some(Guard {
-                    bit,
-                    level: logic.restraining_level(when, bit)?,
-                    is_lock: self.is_named_lock(bit.signal),
-                })
-            });
-            loads.push(Load { drive: register.drive, data, when, guards: guards.collect() });
+            let loaded = access.logic.passes(self.tap(drive.value), &|bits| bits.signal == data);
+            let when = block
+                .resets
+                .iter()
+                .fold(loaded, |when, reset| access.logic.given(when, reset.bit, !reset.level));
+            let guards = access.guards_of(when);
+            access.loads.push(Load { drive: register.drive, data, when, guards });
         }
-        (!logic.gave_up()).then_some(Access { logic, loads })
+        (!access.logic.gave_up()).then_some(access)
     }
 }
 
 impl Access<'_> {
+    /// The guard bits that restrain a formula.
+    pub fn guards_of(&mut self, when: Formula) -> Vec<Guard> {
+        let inputs = self.logic.inputs(when);
+        let guard = |bit| {
+            let &(_, is_lock) = self.named.iter().find(|(bits, _)| bits.contains(bit))?;
+            Some(Guard { bit, level: self.logic.restraining_level(when, bit)?, is_lock })
+        };
+        inputs.into_iter().filter_map(guard).collect()
+    }
+
     /// Each lock, with the first register other than itself that it protects.
     pub fn locks(&self, view: View) -> Vec<(Guard, usize)> {
         let mut locks: Vec<(Guard, usize)> = Vec::new();

@@ -280,13 +280,20 @@ impl<'a> Logic<'a> {
 
     /// When a value is, in part, a copy of signal bits that `is_source` accepts. Wires are looked through.
     pub fn passes(&mut self, tap: Tap, is_source: &dyn Fn(Bits) -> bool) -> Formula {
-        self.passes_in(tap, is_source, &mut FxHashMap::default())
+        let graph = &self.view.module.graph;
+        self.passes_in(tap, &|tap| tap.bits(graph).is_some_and(is_source), &mut FxHashMap::default())
+    }
+
+    /// When multiplexers give a value a constant.
+    pub fn passes_constant(&mut self, tap: Tap) -> Formula {
+        let graph = &self.view.module.graph;
+        self.passes_in(tap, &|tap| graph.is_constant(tap.node), &mut FxHashMap::default())
     }
 
     fn passes_in(
         &mut self,
         tap: Tap,
-        is_source: &dyn Fn(Bits) -> bool,
+        is_source: &dyn Fn(Tap) -> bool,
         known: &mut FxHashMap<Tap, Formula>,
     ) -> Formula {
         if let Some(&formula) = known.get(&tap) {
@@ -295,7 +302,7 @@ impl<'a> Logic<'a> {
         known.insert(tap, Formula::FALSE);
         let graph = &self.view.module.graph;
         let [first, second, third] = graph[tap.node].args;
-        let formula = if tap.bits(graph).is_some_and(is_source) {
+        let formula = if is_source(tap) {
             Formula::TRUE
         } else if graph[tap.node].op == Op::Mux {
             let [then, otherwise] = [second, third].map(|arm| self.passes_in(tap.on(arm), is_source, known));

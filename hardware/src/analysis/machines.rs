@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cordon_findings::Span;
 
 use super::{Assume, Block, Register, View};
-use crate::ir::{Bits, Decision, Drive, Test, Value, Write};
+use crate::ir::{Bits, Decision, Drive, Operator, Test, Value, Write};
 use crate::syntax::ast::ExprKind;
 use crate::words;
 
@@ -82,7 +82,7 @@ impl<'a> View<'a> {
                     continue;
                 };
                 for test in &decision.tests {
-                    let compared = self.graph.applied(test.holds, crate::ir::Operator::Equal);
+                    let compared = self.graph.applied(test.holds, Operator::Equal);
                     let (bits, code, label) = match (test.operand.expr.kind, compared) {
                         _ if subject.is_some() => (subject, test.operand.node, test.operand.expr.span),
                         (ExprKind::Binary(_, _, label), Some((state, code))) => {
@@ -172,7 +172,12 @@ impl<'a> View<'a> {
             let is_literal = write.source.is_some_and(|source| {
                 matches!(source.kind, ExprKind::Number(_) | ExprKind::Fill(_) | ExprKind::Repeat(..))
             });
-            plain.truth(write.guard) == Some(false)
+            // A counter whose limit is its first value has a depth of one.
+            let is_counting =
+                self.graph.applied(self.resolve(self.tap(write.value)).node, Operator::Add).is_some()
+                    && !self.settings.is_empty();
+            is_counting
+                || plain.truth(write.guard) == Some(false)
                 || (!is_literal && plain.value(write.value).is_some())
                 || self.may_have_hidden_uses(write.bits.signal)
         })

@@ -123,7 +123,11 @@ impl<'a> View<'a> {
             .split('\'')
             .skip(1)
             .any(|rest| rest.bytes().take_while(u8::is_ascii_alphanumeric).count() > 7);
-        if text.len() > 48 || has_long_literal { "the expression".to_owned() } else { format!("`{text}`") }
+        if text.len() > 48 || has_long_literal {
+            "the expression".to_owned()
+        } else {
+            format!("`{}`", text.replace('`', ""))
+        }
     }
 
     /// Whether the head of the module's file says that a tool wrote it.

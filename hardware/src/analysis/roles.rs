@@ -75,7 +75,8 @@ pub fn is_secret(name: &str) -> bool {
         "band", "color", "colour", "chroma", "strb", "we", "en",
     ];
     let is_password = split(name).next().is_some_and(|first| first == "pass");
-    (is_password || has(name, SECRETS)) && !has(name, OTHERS) && !has(name, ABOUT)
+    let is_key_code = has(name, &["key"]) && has(name, &["code"]);
+    (is_password || has(name, SECRETS)) && !is_key_code && !has(name, OTHERS) && !has(name, ABOUT)
 }
 
 pub fn is_cipher(name: &str) -> bool {

@@ -87,6 +87,7 @@ impl<'a> Elaborator<'a, '_> {
                 target,
                 target_width: ty.width,
                 from_port,
+                guard: self.run.guard,
                 span,
             });
         }

@@ -11,7 +11,9 @@ use crate::ir::{NodeId, Ty};
 use crate::syntax::ast::{Argument, Direction, Expr, ExprKind, Function, Item, Role};
 
 /// Statements that constant calls may run in one module.
-const MAX_FOLDING_WORK: usize = 1_200_000;
+const MODULE_FOLDING_WORK: usize = 1_200_000;
+/// After this many in the whole audit, each further module gets a small share.
+const MAX_FOLDING_WORK: usize = 4_000_000;
 
 impl<'a> Elaborator<'a, '_> {
     pub(super) fn call(
@@ -73,9 +75,12 @@ impl<'a> Elaborator<'a, '_> {
         let ty = self.in_scope(home, |this| {
             function.result.map_or(Ty::UNKNOWN, |ty| this.as_constant(|this| this.data_type(ty)))
         });
+        let allowance =
+            if self.folding_work < MAX_FOLDING_WORK { MODULE_FOLDING_WORK } else { MODULE_FOLDING_WORK / 16 };
+        let is_overdrawn = self.run.folding_work > allowance;
         if self.run.mode.contains(Mode::DEAD) {
             return (self.module.graph.opaque(ty.width, &[]), ty);
-        } else if self.depth >= MAX_RECURSION || self.run.folding_work > MAX_FOLDING_WORK || !self.spend() {
+        } else if self.depth >= MAX_RECURSION || is_overdrawn || !self.spend() {
             if !self.run.mode.contains(Mode::SKIMMING) {
                 self.ledger.gap(
                     span,
@@ -122,6 +127,7 @@ impl<'a> Elaborator<'a, '_> {
             this.run.mode = outer;
             if is_constant && !outer.contains(Mode::FOLDING) {
                 this.run.folding_work += this.run.work - work;
+                this.folding_work += this.run.work - work;
             }
             for (formal, actual) in outputs {
                 let value = this.read(&formal, span);

@@ -54,7 +54,11 @@ struct Elaborator<'a, 'e> {
     /// `None` while the module is being built, and after it failed.
     built: FxHashMap<(usize, Settings<'a>), Option<ModuleId>>,
     reached: FxHashSet<usize>,
+    /// The definitions being built, outermost first.
+    open: Vec<usize>,
     design_work: usize,
+    /// The sum of every module's `folding_work`.
+    folding_work: usize,
     depth: usize,
     module: Module<'a>,
     run: Run<'a>,
@@ -129,7 +133,9 @@ pub fn elaborate<'a>(
         modules: Vec::new(),
         built: FxHashMap::default(),
         reached: FxHashSet::default(),
+        open: Vec::new(),
         design_work: 0,
+        folding_work: 0,
         depth: 0,
         module: Module::new(first.syntax, Vec::new()),
     };
@@ -188,10 +194,16 @@ impl<'a> Elaborator<'a, '_> {
 
     fn module_for(&mut self, index: usize, settings: Settings<'a>) -> Option<ModuleId> {
         let key = (index, settings);
+        let definition: &'a Definition = self.library.definitions[index].syntax;
         if let Some(&known) = self.built.get(&key) {
+            if known.is_none() && self.open.contains(&index) {
+                self.ledger.gap(
+                    definition.name.span,
+                    format!("`{}` instantiates itself with the same parameters", definition.name.text),
+                );
+            }
             return known;
         }
-        let definition: &'a Definition = self.library.definitions[index].syntax;
         self.reached.insert(index);
         if self.depth >= MAX_RECURSION || self.design_work > MAX_DESIGN_WORK {
             let message =
@@ -204,7 +216,9 @@ impl<'a> Elaborator<'a, '_> {
         let outer_run = std::mem::replace(&mut self.run, Run::new(ScopeId::GLOBAL));
         let depth = self.depth;
         self.depth += 1;
+        self.open.push(index);
         let built = guard(|| self.build(index));
+        self.open.pop();
         self.depth = depth;
         self.design_work += self.run.work + self.module.graph.len() + 1000;
         let module = std::mem::replace(&mut self.module, outer_module);

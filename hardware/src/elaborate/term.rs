@@ -167,8 +167,9 @@ impl<'a> Elaborator<'a, '_> {
     ) {
         let graph = &self.module.graph;
         let is_folded = graph.is_constant(left.node) && graph.is_constant(right.node);
+        let is_keyed = op == BinaryOp::Xor && (graph.is_constant(left.node) || graph.is_constant(right.node));
         let is_ordinary =
-            op.is_bitwise() && left.ty.width == right.ty.width && left.ty.width == context.width;
+            op.is_bitwise() && !is_keyed && left.ty.width == right.ty.width && left.ty.width == context.width;
         if self.keeps_facts() && !is_folded && !is_ordinary && left.ty.is_known() && right.ty.is_known() {
             let Context { width, signed, target } = context;
             self.module.facts.operations.push(Operation {

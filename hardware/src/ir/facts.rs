@@ -37,6 +37,7 @@ pub struct Transfer<'a> {
     pub target_width: u32,
     /// The value comes out of an instance's port, and `value.expr` is what that is connected to.
     pub from_port: bool,
+    pub guard: NodeId,
     pub span: Span,
 }
 

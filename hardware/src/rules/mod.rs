@@ -1,8 +1,10 @@
 //! The rules, one to a file, and the running of them.
 
-use cordon_findings::{Example, Finding, Rule, Selection, Severity, guard};
+use std::hash::Hash;
+
+use cordon_findings::{Example, Finding, Related, Rule, Selection, Severity, guard};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Design, View};
 use crate::ledger::Ledger;
@@ -137,4 +139,27 @@ pub fn run<'a>(design: &'a Design<'a>, selection: &Selection, ledger: &mut Ledge
     let mut seen = FxHashSet::default();
     all.retain(|finding| seen.insert((finding.rule.id, finding.span)));
     all
+}
+
+/// Folds findings that share a cause into the first of them, as further places.
+struct Groups<K>(FxHashMap<K, usize>);
+
+impl<K> Default for Groups<K> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<K: Copy + Eq + Hash> Groups<K> {
+    fn add(&mut self, findings: &mut Vec<Finding>, causes: &[K], finding: Finding) {
+        let index = causes.iter().find_map(|cause| self.0.get(cause).copied()).unwrap_or(findings.len());
+        self.0.extend(causes.iter().map(|&cause| (cause, index)));
+        match findings.get_mut(index) {
+            None => findings.push(finding),
+            Some(first)
+                if first.span == finding.span
+                    || first.related.iter().any(|known| known.span == finding.span) => {}
+            Some(first) => first.related.push(Related { span: finding.span, label: finding.message }),
+        }
+    }
 }

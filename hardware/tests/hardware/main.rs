@@ -1,6 +1,9 @@
 //! The crate's one test binary.
 
+mod cases;
 mod examples;
+mod limits;
+mod trees;
 
 use cordon_findings::{Outcome, STACK_BYTES, Sources};
 use cordon_hardware::Options;

@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Assume, Block, OriginKind, Reset, Site, View};
 use crate::analysis::Design;
-use crate::ir::{Event, Value};
+use crate::ir::{Event, Test, Value};
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -77,6 +77,13 @@ fn malformed_test(view: View, block: &Block, reset: &Reset, event: Event) -> Opt
         return (is_known && !is_used).then(|| view.finding(&RULE, view.process(block.process).span, message).help("Test the reset first, or take it out of the event list."));
     };
     let span = test.operand.expr.span;
+    let is_reset_test = |test: &&Test| view.support(test.holds).iter().any(|bits| block.resets.iter().any(|reset| reset.event.is_some() && reset.bit == *bits));
+    let chain = view.outer_decisions(block.process).find(|decision| decision.choice.is_some() && decision.tests.iter().any(|other| std::ptr::eq(other, test)));
+    let mut before = chain.into_iter().flat_map(|decision| &decision.tests[..]).take_while(|other| !std::ptr::eq(*other, test));
+    if let Some(first) = before.find(|other| !is_reset_test(other) && !view.graph.is_constant(other.holds)) {
+        let message = format!("another test comes before the asynchronous reset `{name}`");
+        return Some(view.finding(&RULE, first.operand.expr.span, message).related(span, "the reset's test").help("Test the reset first."));
+    }
     let idle = block.resets.iter().filter(|other| other.event.is_some()).map(|other| (other.bit, Value::new(1, !other.level)));
     let when_active = Assume::level(view, reset.bit, reset.level).truth(test.holds);
     let when_idle = Assume::new(view, idle).truth(test.holds);

@@ -83,6 +83,10 @@ fn clock_hazard(site: Site, logic: Tap) -> Option<&'static str> {
     let safe_edge = match site.view.graph[logic.node].op {
         Op::Apply(Operator::And) => Edge::Falling,
         Op::Apply(Operator::Or) => Edge::Rising,
+Op::Mux if clocks.len() > 1 => {
+ let is_live = changing(site, site.view.tap(site.view.graph[logic.node].args[0]), 0).iter().any(Option::is_some);
+ return is_live.then_some("is switched between running clocks");
+}
         _ => return None,
     };
     let is_plain = logic.inputs(&site.view.graph).iter().any(|input| clocks.contains(input));

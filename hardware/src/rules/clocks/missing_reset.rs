@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity, Span};
 
-use crate::analysis::{Assume, Block, Tap, View, roles};
-use crate::ir::{Bits, Drive, Op, Operator, ProcessKind, SignalTraits, Value, Write};
+use crate::analysis::{Assume, Block, Formula, Logic, Tap, View, roles};
+use crate::ir::{Bits, Drive, Op, Operator, SignalTraits, Value, Write};
 use crate::words;
 use crate::rules::{BASE, example};
 
@@ -134,10 +134,8 @@ fn control_kind(view: View, block: &Block, drive: &Drive) -> Option<Kind> {
         steps && view.support(tap.node).iter().any(|bits| bits.overlaps(drive.bits))
     };
     if !computed.is_empty() && computed.iter().all(is_step) {
-        let mut clears = view.deciding_writes(drive).into_iter().filter(|write| view.graph.is_constant(write.value) && view.kind_of(write.process) != ProcessKind::Initial).peekable();
-        let only_wraps = clears.peek().is_some() && clears.all(|write| depends_on_itself(view.tap(write.guard)));
-        return (constants.is_empty() || only_wraps).then_some(Kind::SelfFed);
-    }
+        return (constants.is_empty() || !has_own_clear(view, drive)).then_some(Kind::SelfFed);
+}
     let is_state = view.machines().iter().any(|machine| machine.bits == drive.bits) && depends_on_itself(view.tap(drive.value));
     let can_keep = changes.len() < choices.len();
     if computed.is_empty() && (is_state || (drive.bits == view.whole(drive.bits.signal) && drive.bits.width == 1 && can_keep && steers(view, drive.bits))) {
@@ -146,6 +144,18 @@ fn control_kind(view: View, block: &Block, drive: &Drive) -> Option<Kind> {
     let is_valid = drive.bits.width == 1 && words::has(name, &["valid", "vld", "tvalid", "busy", "pending"]) && !roles::is_unused(name);
     let stands_still = block.resets.iter().any(|reset| Assume::level(view, reset.bit, reset.level).choices(view.tap(drive.value)).iter().all(|choice| choice.bits(&view.graph) == Some(drive.bits)));
     (is_valid && stands_still).then_some(Kind::Valid)
+}
+
+/// Whether other signals can make a register constant, whatever it holds.
+fn has_own_clear(view: View, drive: &Drive) -> bool {
+    let mut logic = Logic::new(view, 4);
+    let clears = logic.passes_constant(view.tap(drive.value));
+    let own = logic.inputs(clears).into_iter().filter(|bit| bit.overlaps(drive.bits));
+    let always = own.fold(clears, |clears, bit| {
+        let [high, low] = [true, false].map(|level| logic.given(clears, bit, level));
+        logic.and(high, low)
+    });
+    always != Formula::FALSE
 }
 
 /// Whether a bit leaves the module, or decides something in it.

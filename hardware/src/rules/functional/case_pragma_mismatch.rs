@@ -1,18 +1,20 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Assume, Formula, Logic, View};
-use crate::ir::{Decision, ProcessKind, Shape, Test};
+use crate::ir::{Decision, NodeId, ProcessKind, Shape, Test, Write};
 use crate::syntax::ast::{Choice, ChoiceKind, Claims};
+use crate::words;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
     id: "rtl/case-pragma-mismatch",
     title: "A case promise lets silicon differ from simulation",
     explanation: "`full_case` and `parallel_case` tell synthesis to assume what simulation does not: that some \
-        label always matches, or that no two do. Where that cannot be shown, the built logic differs \
-        from the simulated one for the remaining values. `unique` makes the same promise and is \
-        checked only when a test reaches the case, and `casex` lets an x in the subject match any \
-        label. Add a default arm, make the labels exclusive, and prefer `casez`.",
+        label always matches, or that no two do. Where that cannot be shown, the built logic differs from \
+        the simulated one for the remaining values. `unique` makes the same promise and is checked only \
+        when a test reaches the case. `casex` lets an x in the subject match any label, and an x on an \
+        enable is false in simulation and either level in silicon. Add a default arm, make the labels \
+        exclusive, and prefer `casez`.",
     severity: Severity::Medium,
     cwe: &[1245],
     hits: &[
@@ -64,7 +66,8 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         }
         let finding = overlap(view, decision, choice).or_else(|| hole(view, decision, choice)).or_else(|| unknown_subject(view, decision, choice));
         findings.extend(finding);
-    }
+}
+findings.extend(view.writes.iter().filter_map(|write| unknown_control(view, write)));
 }
 
 /// Labels that are constants, so that what the subject can be is all that decides.
@@ -142,8 +145,25 @@ fn unknown_subject(view: View, decision: &Decision, choice: &Choice) -> Option<F
     let subject = decision.subject.filter(|_| choice.kind == ChoiceKind::Casex)?;
     let sources = Assume::new(view, []).choices(view.tap(subject.node));
     let can_be_x = sources.iter().any(|tap| tap.value(&view.graph).is_some_and(|value| value.has_x()));
-    can_be_x.then(|| {
-        view.finding(&RULE, choice.head, format!("{} can be x, which `casex` matches with any label", view.quote(subject.expr.span)))
-            .help("Write `casez`, and give the subject a known value on every path.")
+    let is_outside = sources.iter().any(|tap| tap.bits(&view.graph).is_some_and(|bits| view[bits.signal].is_input()));
+    (can_be_x || is_outside).then(|| {
+        view.finding(&RULE, choice.head, format!("`casex` lets an x on {} match any label", view.quote(subject.expr.span)))
+            .severity(if can_be_x { RULE.severity } else { Severity::Low })
+            .help("Write `casez`, with `?` for the bits that do not matter.")
+    })
+}
+
+/// An x that can stay on a bit which enables a write.
+fn unknown_control(view: View, write: &Write) -> Option<Finding> {
+    if view[write.bits.signal].ty.width != 1 || !view.graph.value(write.value)?.has_x() || write.guard == NodeId::TRUE {
+        return None;
+    }
+    let signal = &view[write.bits.signal];
+    let is_enable = signal.is_output() && words::has(signal.name, &["we", "wen", "en", "enable", "valid", "write"]);
+    let gates = |other: &Write| view.kind_of(other.process) == ProcessKind::Clocked && other.guard != NodeId::TRUE && view.literal(other.guard).is_some_and(|(bit, _)| bit == write.bits);
+    ((is_enable || view.writes.iter().any(gates)) && Logic::new(view, 2).can_hold(&[write.guard])).then(|| {
+        view.finding(&RULE, write.span, format!("the enable `{}` is given x, which synthesis may build as either level", signal.name))
+            .confidence(0.7)
+            .help(format!("Give `{}` its idle level here.", signal.name))
     })
 }

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
-use crate::ir::{Operation, Value};
+use crate::ir::{Operand, Operation, Value};
 use crate::syntax::ast::{BinaryOp, ExprKind};
 use crate::rules::{BASE, example};
 
@@ -47,7 +47,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     }
 }
 
-fn verdict<'o>(view: View, operation: &'o Operation<'o>) -> Option<(bool, &'o crate::ir::Operand<'o>)> {
+fn verdict<'o>(view: View, operation: &'o Operation<'o>) -> Option<(bool, &'o Operand<'o>)> {
     use BinaryOp::*;
     let (variable, constant, op) = match (view.graph.is_constant(operation.left.node), operation.op) {
         (false, op) => (&operation.left, &operation.right, op),
@@ -72,8 +72,18 @@ if constant.varies || is_wrapped || !is_signal || view.graph.is_vague(variable.n
         Equal | NotEqual if is_beyond => op == NotEqual,
         Less | LessEqual | Greater | GreaterEqual if is_beyond && is_literal => matches!(op, Less | LessEqual),
         Less if value.is_zero() && is_literal => false,
-        Greater if is_top && is_literal => false,
+        GreaterEqual if value.is_zero() && is_literal && !is_range_check(view, operation, variable) => true,
+Greater if is_top && is_literal => false,
         _ => return None,
     };
     Some((verdict, variable))
+}
+
+/// Whether another bound on the same value stands beside this one.
+fn is_range_check(view: View, operation: &Operation, variable: &Operand) -> bool {
+    let (span, name) = (operation.expr.span, view.text(variable.expr.span));
+    view.facts.operations.iter().any(|other| {
+        let is_beside = other.expr.span != span && other.expr.span.source == span.source && other.expr.span.start.abs_diff(span.start) < 200 && !view.text(span.to(other.expr.span)).contains(';');
+        is_beside && other.op.is_ordering() && [other.left, other.right].iter().any(|operand| view.text(operand.expr.span) == name)
+    })
 }

@@ -1,8 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
-use crate::ir::Test;
-use crate::syntax::ast::ExprKind;
+use crate::ir::{Decision, NodeId, Operator, Test};
+use crate::syntax::ast::{BinaryOp, ChoiceKind, Expr, ExprKind};
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -49,12 +49,22 @@ endmodule",
     ..BASE
 };
 
+/// Tests of one choice that are compared pair by pair.
+const MAX_PAIRED_TESTS: usize = 128;
+
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     for decision in view.facts.decisions.iter().filter(|decision| decision.tests.len() > 1) {
         if decision.subject.is_some_and(|subject| view.graph.is_constant(subject.node)) {
             continue;
         }
-        for (first, test) in view.repeated_tests(decision) {
+        for (first, test) in covered_tests(view, decision) {
+ findings.push(
+   view.finding(&RULE, test.operand.expr.span, "an earlier test holds whenever this one does, so its arm is never taken for it")
+     .related(first.operand.expr.span, "this comes first")
+     .help("Put the narrower test first, or correct it."),
+ );
+}
+for (first, test) in view.repeated_tests(decision) {
             if view.are_distinct_states(decision, first, test) || (test.operand.varies && !same_text(view, first, test)) {
                 continue;
             }
@@ -79,4 +89,41 @@ fn same_text(view: View, one: &Test, other: &Test) -> bool {
 
 fn is_plain(label: &Test) -> bool {
     matches!(label.operand.expr.kind, ExprKind::Number(_) | ExprKind::Name(_) | ExprKind::Scoped(..) | ExprKind::Concat(_))
+}
+
+/// Each test that asks all that a different, earlier one does, after that earlier one.
+fn covered_tests<'d>(view: View, decision: &'d Decision<'d>) -> Vec<(&'d Test<'d>, &'d Test<'d>)> {
+    let is_wild = decision.choice.is_some_and(|choice| matches!(choice.kind, ChoiceKind::Casez | ChoiceKind::Casex));
+    if (decision.subject.is_some() && !is_wild) || decision.tests.len() > MAX_PAIRED_TESTS {
+        return Vec::new();
+    }
+    let tests: Vec<_> = decision.tests.iter().filter(|test| !test.operand.varies && !view.graph.is_constant(test.holds)).map(|test| (test, terms(view, test.holds))).collect();
+    let covers = |(first, wide): &(&Test, Vec<NodeId>), (test, narrow): &(&Test, Vec<NodeId>)| {
+        let is_wider = match view.graph.value(first.operand.node).zip(view.graph.value(test.operand.node)) {
+            Some((pattern, label)) => (0..pattern.width()).all(|index| pattern.bit(index).is_none() || pattern.bit(index) == label.bit(index)),
+            None => wide.iter().all(|term| narrow.contains(term)),
+        };
+        is_wider && first.arm != test.arm && first.holds != test.holds && (is_wild || is_as_written(view, first))
+    };
+    let covered = tests.iter().enumerate().filter_map(|(index, later)| Some((tests[..index].iter().find(|earlier| covers(earlier, later))?.0, later.0)));
+    covered.collect()
+}
+
+/// The terms that `&&` joins in a condition.
+fn terms(view: View, condition: NodeId) -> Vec<NodeId> {
+    match view.graph.applied(condition, Operator::And) {
+        Some((left, right)) => [terms(view, left), terms(view, right)].concat(),
+        None => vec![condition],
+    }
+}
+
+/// Whether no parameter has taken a term out of a condition, and so made it wider than it is written.
+fn is_as_written(view: View, test: &Test) -> bool {
+    fn written_terms(expr: &Expr) -> usize {
+        match expr.kind {
+            ExprKind::Binary(BinaryOp::LogicalAnd | BinaryOp::LogicalOr | BinaryOp::And | BinaryOp::Or, left, right) => written_terms(left) + written_terms(right),
+            _ => 1,
+        }
+    }
+    written_terms(test.operand.expr) == terms(view, test.holds).len()
 }

@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Logic, View};
 use crate::ir::BadIndex;
-use crate::rules::{BASE, example};
+use crate::rules::{BASE, Groups, example};
 
 pub static RULE: Rule = Rule {
     id: "rtl/index-out-of-range",
@@ -41,18 +41,20 @@ endmodule",
     ..BASE
 };
 
+/// Each array is reported once, since one wrong range is often behind all its bad indices.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    for &BadIndex { span, base, index, array, guard, varies, reversed } in &view.facts.bad_indices {
+let mut groups = Groups::default();
+    for &BadIndex { span, base: array_span, index, array, guard, varies, reversed } in &view.facts.bad_indices {
         if view.graph.is_vague(guard) || !Logic::new(view, 2).can_hold(&[guard]) {
             continue;
         }
-        let (base, range) = (view.quote(base), format!("[{}:{}]", array.left, array.right));
+        let (base, range) = (view.quote(array_span), format!("[{}:{}]", array.left, array.right));
         let message = if reversed {
             format!("the part-select runs against the range {range} of {base}")
         } else {
             format!("index {index} lies outside the range {range} of {base}")
         };
         let finding = view.finding(&RULE, span, message).help("Correct the index, the loop's bounds or the declared range.");
-        findings.push(if varies { finding.label("on one turn of the loop") } else { finding });
+        groups.add(findings, &[view.text(array_span)], if varies { finding.label("on one turn of the loop") } else { finding });
     }
 }

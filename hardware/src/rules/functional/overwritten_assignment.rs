@@ -95,7 +95,8 @@ fn replacement<'a>(view: View<'a>, logic: &mut Logic, id: SignalId, position: us
         if alive == Formula::FALSE {
             // Clearing the unused part of a word is a mask, whatever it covers.
 let is_mask = other.bits != write.bits && view.graph.is_constant(other.value);
-let is_default = is_mask || !is_outside(view, other.guard, write.guard);
+let is_in_loop = view.writes_of(id).filter(|turn| turn.span == other.span).count() > 1 || view.support(other.value).iter().any(|bits| bits.signal == id && !bits.overlaps(write.bits));
+let is_default = is_mask || is_in_loop || !is_outside(view, other.guard, write.guard);
             return (!is_default && other.value != write.value && !view.may_have_hidden_uses(id)).then_some((write, other));
         }
     }

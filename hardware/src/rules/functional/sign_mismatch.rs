@@ -47,11 +47,11 @@ endmodule",
 
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     for operation in view.facts.operations.iter().filter(|operation| !operation.signed) {
-        let Operation { op, left, right, width, target_width, .. } = *operation;
+        let Operation { op, left, right, target_width, .. } = *operation;
         let changes = |operand: &&Operand| match op {
             BinaryOp::ShiftRightSigned => std::ptr::eq(operand.expr, left.expr),
             BinaryOp::Divide | BinaryOp::Modulo => true,
-            BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply => operand.ty.width < target_width.unwrap_or(width),
+            BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply => target_width.is_some_and(|target| operand.ty.width < target),
             _ => op.is_ordering(),
         };
         let operands = [left, right];

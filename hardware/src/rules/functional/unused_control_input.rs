@@ -59,11 +59,11 @@ fn role(view: View, id: SignalId) -> Option<&'static str> {
     let is_memory = view.signals.iter().any(|signal| signal.direction.is_none() && signal.ty.is_unpacked());
 let is_plain_enable = words::has(name, &["en", "enable", "we", "wen"]) && words::split(name).filter(|word| word.len() > 1).count() <= 2;
     match () {
-        () if view.blocks().is_empty() => None,
+        () if view.reads.is_empty() => None,
         () if view.is_named_lock(id) => Some("lock"),
         () if width <= 2 && roles::is_privilege(name) => Some("privilege"),
         () if width > 1 => None,
-        () if roles::is_reset(name) => (!is_memory && view.blocks().iter().all(|block| block.resets.is_empty())).then_some("reset"),
+        () if roles::is_reset(name) => (!is_memory && !view.blocks().is_empty() && view.blocks().iter().all(|block| block.resets.is_empty())).then_some("reset"),
 () => is_plain_enable.then_some("enable"),
     }
 }

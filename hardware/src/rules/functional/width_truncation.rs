@@ -1,13 +1,13 @@
-use std::collections::hash_map::Entry;
 
-use cordon_findings::{Finding, Related, Rule, Severity};
-use rustc_hash::{FxHashMap, FxHashSet};
+
+use cordon_findings::{Finding, Rule, Severity};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::{Formula, Logic, Tap, View, roles};
 use crate::ir::{NodeId, Op, Operator, Shape, SignalTraits, Transfer};
 use crate::syntax::ast::{BinaryOp, ExprKind};
 use crate::words;
-use crate::rules::{BASE, example};
+use crate::rules::{BASE, Groups, example};
 
 pub static RULE: Rule = Rule {
     id: "rtl/width-truncation",
@@ -69,27 +69,26 @@ endmodule",
 /// Dropped bits that are each shown to be zero.
 const MAX_PROVED_BITS: u32 = 256;
 
-/// Each target is reported once, since one wrong width is behind all its assignments.
+/// One wrong width is behind all the cuts of one wide signal, or of one target, so they make one finding.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    let mut reported = FxHashMap::<_, usize>::default();
-    let mut judged = FxHashSet::default();
+    let (mut groups, mut judged) = (Groups::default(), FxHashSet::default());
     for transfer in view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width) {
         if view.graph.is_vague(transfer.value.node) || !judged.insert(transfer.span) || is_harmless(view, transfer) {
             continue;
         }
-        let is_port = !transfer.span.contains(transfer.target);
-        match reported.entry((view.text(transfer.target), is_port.then_some(transfer.span))) {
-            Entry::Occupied(first) => findings[*first.get()].related.push(Related { span: transfer.span, label: "cut here too".to_owned() }),
-            Entry::Vacant(free) => {
-                free.insert(findings.len());
-                let finding = report(view, transfer);
-                findings.push(if is_port { finding.related(transfer.target, "the port") } else { finding });
-            }
-        }
+        let wide = view.sources_of(dropped(view, transfer)).into_iter().find(|bits| bits.low >= transfer.target_width);
+let cause = wide.map_or(view.text(transfer.span), |bits| view[bits.signal].name);
+let (finding, is_port) = (report(view, transfer), !transfer.span.contains(transfer.target));
+        let target = view.text(if is_port { transfer.span } else { transfer.target });
+groups.add(findings, &[cause, target], if is_port { finding.related(transfer.target, "the port") } else { finding });
     }
 }
 
-fn report(view: View, &Transfer { value, target, target_width, from_port, span }: &Transfer) -> Finding {
+fn dropped(view: View, &Transfer { value, target_width, .. }: &Transfer) -> Tap {
+    Tap { node: value.node, low: target_width, width: value.needs.min(view.graph.width(value.node)) - target_width }
+}
+
+fn report(view: View, &Transfer { value, target, target_width, from_port, span, .. }: &Transfer) -> Finding {
     let (narrow, needs, room) = (view.quote(if from_port { value.expr.span } else { target }), value.needs, bits(target_width));
     let message = match (from_port, view.graph.is_constant(value.node)) {
         (true, _) => format!("the output {} of {needs} bits is cut to the {room} of {narrow}", view.quote(target)),
@@ -107,7 +106,7 @@ fn bits(count: u32) -> String {
 }
 
 fn is_harmless(view: View, transfer: &Transfer) -> bool {
-let Transfer { value, target_width, from_port, target, .. } = transfer;
+let Transfer { value, from_port, target, .. } = transfer;
     let is_implicit = |span| view.signals.iter().any(|signal| signal.is(SignalTraits::IMPLICIT) && signal.name == view.text(span));
     if is_implicit(if *from_port { value.expr.span } else { *target }) {
         return true;
@@ -117,12 +116,12 @@ let Transfer { value, target_width, from_port, target, .. } = transfer;
         let is_fill = constant.slice(0, value.needs).is_ones() && !matches!(value.expr.kind, ExprKind::Number(_));
         return value.varies || is_fill;
     }
-    let dropped = Tap { node: value.node, low: *target_width, width: value.needs.min(view.graph.width(value.node)) - target_width };
-    let is_counter = |bits: &crate::ir::Bits| view[bits.signal].ty.shape == Shape::Integer;
+    let dropped = dropped(view, transfer);
+let is_counter = |bits: &crate::ir::Bits| view[bits.signal].ty.shape == Shape::Integer;
     value.ty.shape == Shape::Integer
         || (!from_port && is_idiom(view, transfer))
         || view.sources_of(dropped).iter().any(is_counter)
-        || is_zero(view, dropped)
+        || is_zero(view, dropped, transfer.guard)
 }
 
 /// Forms in which dropping the top bits is the point.
@@ -147,11 +146,18 @@ fn is_idiom(view: View, &Transfer { value, target, target_width, .. }: &Transfer
     wraps || is_less_one || is_shift || is_pointer || is_half
 }
 
-/// Whether the logic that drives some bits, here or in an instance, keeps them at zero.
-fn is_zero(view: View, tap: Tap) -> bool {
+/// Whether the logic that drives some bits, here or in an instance, keeps them at zero when `guard` holds.
+fn is_zero(view: View, tap: Tap, guard: NodeId) -> bool {
     if let Some((child, port)) = view.output_behind(view.resolve(tap)) {
-        return child.definition_of(port).is_some_and(|inner| is_zero(child, inner));
+        return child.definition_of(port).is_some_and(|inner| is_zero(child, inner, NodeId::TRUE));
     }
     let mut logic = Logic::new(view, 4);
-    tap.width <= MAX_PROVED_BITS && (tap.low..tap.low + tap.width).all(|index| logic.bit(tap.node, index) == Formula::FALSE)
+    let stays_clear = |index| {
+        let set = logic.bit(tap.node, index);
+        set == Formula::FALSE || {
+            let reached = logic.of(guard);
+            logic.and(set, reached) == Formula::FALSE
+        }
+    };
+    tap.width <= MAX_PROVED_BITS && (tap.low..tap.low + tap.width).all(stays_clear)
 }

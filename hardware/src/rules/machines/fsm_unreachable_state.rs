@@ -1,6 +1,9 @@
+use std::collections::BTreeSet;
+
 use cordon_findings::{Finding, Rule, Severity, Span};
 
-use crate::analysis::{Assume, View, roles};
+use crate::analysis::{Assume, Machine, View, roles};
+use crate::ir::{NodeId, Value};
 use crate::words;
 use crate::rules::{BASE, example};
 
@@ -53,7 +56,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let reachable = machine.reachable();
         let is_shared = |arm| machine.arms.iter().any(|(code, &(_, other))| other == arm && reachable.contains(code));
         let lost: Vec<_> = machine.arms.iter().filter(|(code, (_, arm))| !reachable.contains(code) && !is_shared(*arm)).collect();
-        let is_optional = |&(&code, &(label, _)): &(&u64, &(Span, Span))| view.is_optional_state(label) || is_switched_off(view, code, machine.bits.width);
+        let is_optional = |&(&code, &(label, _)): &(&u64, &(Span, Span))| view.is_optional_state(label) || is_entered_in_text(view, machine, code, &reachable);
         if lost.iter().any(is_optional) {
             continue;
         }
@@ -69,9 +72,15 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Whether a transition to a code waits for a wire that these parameters tie off.
-fn is_switched_off(view: View, code: u64, width: u32) -> bool {
-    let mut plain = Assume::new(view, []);
-    let mut entries = view.writes.iter().filter(|write| write.bits.width == width && view.graph.value(write.value).and_then(|value| value.to_u64()) == Some(code));
-    entries.any(|write| plain.truth(write.guard) == Some(false))
+/// Whether a state that is reached has a transition to a code, which only these parameters keep from being taken.
+fn is_entered_in_text(view: View, machine: &Machine, code: u64, reachable: &BTreeSet<u64>) -> bool {
+    let is_lost = |span| machine.arms.iter().any(|(code, (_, arm))| arm.contains(span) && !reachable.contains(code));
+    let mut writes = view.deciding_writes(&view.drives[machine.drive]).into_iter();
+    let has_parameters = !view.facts.constants.is_empty() || !view.settings.is_empty();
+    has_parameters && writes.any(|write| view.graph.value(write.value).and_then(Value::to_u64) == Some(code) && !is_lost(write.span) && !waits_for_stuck(view, write.guard))
+}
+
+fn waits_for_stuck(view: View, guard: NodeId) -> bool {
+    let stuck = view.stuck().iter().map(|(drive, value)| (view.drives[*drive].bits, value.clone()));
+    Assume::new(view, []).truth(guard).is_none() && Assume::new(view, stuck).truth(guard) == Some(false)
 }

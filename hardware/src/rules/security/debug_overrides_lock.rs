@@ -56,7 +56,11 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             findings.push(test.into_iter().fold(report(view.span_of(drive), message, debug), |finding, span| finding.related(span, "tested here")));
         }
     }
-    for (lock, _) in access.locks(view) {
+    // A bank of locks guards its own writes here, and other modules' through its outputs.
+let mut locks: Vec<_> = access.loads.iter().flat_map(|load| &load.guards).copied().filter(|guard| guard.is_lock).collect();
+locks.sort_by_key(|lock| lock.bit);
+locks.dedup_by_key(|lock| lock.bit.signal);
+for lock in locks {
         let Some((index, opens)) = access.opening(view, lock) else { continue };
         let resets = view.register_of(index).into_iter().flat_map(|(block, register)| block.resets_of(register));
         let mut in_reset = resets.flat_map(|reset| view.cone([reset.bit], |_, drive| view.is_combinational(drive)));

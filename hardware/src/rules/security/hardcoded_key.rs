@@ -1,7 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{MIN_SECRET_BITS, Tap, View, looks_chosen, roles};
-use crate::ir::{NodeId, Op, Operator, Value};
+use crate::ir::{NodeId, Op, Operand, Value};
+use crate::syntax::ast::BinaryOp;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -61,19 +62,27 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             findings.push(report(view, span, &value, message).secret(span));
         }
     }
-    for operation in view.facts.operations.iter().filter(|operation| operation.op.is_equality()) {
+    for operation in &view.facts.operations {
         let (left, right) = (operation.left, operation.right);
         let (constant, variable) = if view.graph.is_constant(left.node) { (left, right) } else { (right, left) };
-        let is_named = [left, right].iter().any(|operand| roles::is_secret(view.text(operand.expr.span)));
-        if let Some(value) = constant_in(view, constant.node).filter(|_| is_named && variable.ty.width >= MIN_SECRET_BITS) {
-            let message = format!("{} is compared with a constant secret", view.quote(variable.expr.span));
+        let is_named = |operand: Operand| roles::is_secret(view.text(operand.expr.span));
+        let verb = match operation.op {
+            _ if variable.ty.width < MIN_SECRET_BITS || !view.graph.is_constant(constant.node) => continue,
+            op if op.is_equality() && (is_named(constant) || is_named(variable)) => "compared",
+            BinaryOp::Xor if is_named(constant) => "mixed",
+            _ => continue,
+        };
+        if let Some(value) = constant_in(view, constant.node) {
+            let message = format!("{} is {verb} with a constant secret", view.quote(variable.expr.span));
             findings.push(report(view, operation.expr.span, &value, message).secret(constant.expr.span));
         }
     }
-    for constant in view.facts.constants.iter().filter(|constant| roles::is_secret(constant.name) && looks_chosen(&constant.value)) {
-        let mut mixers = view.graph.ids().filter(|&id| view.graph[id].op == Op::Apply(Operator::Xor));
-        if mixers.any(|id| view.graph.value(view.graph[id].args[1]) == Some(&constant.value)) {
-            findings.push(report(view, constant.span, &constant.value, format!("the key `{}` is a constant", constant.name)));
+    for decision in &view.facts.decisions {
+        let Some(subject) = decision.subject.filter(|subject| subject.ty.width >= MIN_SECRET_BITS && roles::is_secret(view.text(subject.expr.span))) else { continue };
+        let labels: Vec<_> = decision.tests.iter().filter_map(|test| Some((test.operand.expr.span, constant_in(view, test.operand.node)?))).collect();
+        if let Some((span, value)) = labels.first() {
+            let message = format!("{} is compared with a constant secret", view.quote(subject.expr.span));
+            findings.push(labels.iter().fold(report(view, *span, value, message), |finding, (span, _)| finding.secret(*span)));
         }
     }
 }

@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use cordon_findings::{Finding, Rule, Severity};
+use cordon_findings::{Finding, Rule, Severity, Span};
 
-use crate::analysis::locks::Load;
+use crate::analysis::locks::{Access, Guard, Load};
+use crate::ir::{Bits, NodeId};
 use crate::analysis::{Formula, View};
 use crate::words;
 use crate::rules::{BASE, example};
@@ -10,7 +11,7 @@ use crate::rules::{BASE, example};
 pub static RULE: Rule = Rule {
     id: "rtl/inconsistent-guard",
     title: "One register lacks the guard that its siblings share",
-    explanation: "Three or more registers are written from one bus, and all but one are guarded by the same \
+    explanation: "Three or more registers are written from one bus, or read through it, and all but one are guarded by the same \
         lock or privilege. The odd one has no guard, has it inverted, or has a second write path \
         that goes round it. It can be changed when the others cannot. Give it the same guard.",
     severity: Severity::Medium,
@@ -46,34 +47,61 @@ endmodule",
 
 const UNGUARDED_BY_DESIGN: &[&str] = &["status", "stat", "id", "version", "scratch", "irq", "intr", "int", "interrupt", "ack", "clear", "fifo", "tx"];
 
+/// One register's way to or from a bus.
+struct Sibling {
+    bits: Bits,
+    span: Span,
+    when: Formula,
+    guards: Vec<Guard>,
+}
+
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let Some(mut access) = view.access() else { return };
-    let mut buses = BTreeMap::<_, Vec<Load>>::new();
-    for load in std::mem::take(&mut access.loads) {
-        let id = view.drives[load.drive].bits.signal;
-        if load.when != Formula::TRUE && !view.is_named_guard(id) && !words::has(view[id].name, UNGUARDED_BY_DESIGN) {
-            buses.entry(load.data).or_default().push(load);
+    let mut buses = BTreeMap::<_, Vec<_>>::new();
+    for Load { drive, data, when, guards } in std::mem::take(&mut access.loads).into_iter().filter(|load| load.when != Formula::TRUE) {
+        let drive = &view.drives[drive];
+        buses.entry((data, "written")).or_default().push(Sibling { bits: drive.bits, span: view.span_of(drive), when, guards });
+    }
+    for write in view.writes.iter().filter(|write| write.bits.width > 1 && write.guard != NodeId::TRUE && view[write.bits.signal].writes.len() >= 3) {
+        let is_held = |bits: &Bits| bits.signal != write.bits.signal && bits.width > 1 && view.definition_of(*bits).is_none();
+        let Some(bits) = view.all_carried(view.tap(write.value)).iter().filter_map(|tap| tap.bits(&view.graph)).find(is_held) else { continue };
+        let (passes, reached) = (access.logic.passes(view.tap(write.value), &|source| source == bits), access.logic.of(write.guard));
+        let when = access.logic.and(passes, reached);
+        buses.entry((write.bits.signal, "read")).or_default().push(Sibling { bits, span: write.span, when, guards: access.guards_of(when) });
+    }
+    for ((_, verb), mut siblings) in buses {
+        siblings.retain(|sibling| !view.is_named_guard(sibling.bits.signal) && !words::has(view[sibling.bits.signal].name, UNGUARDED_BY_DESIGN));
+        let distinct: BTreeSet<_> = siblings.iter().map(|sibling| sibling.bits).collect();
+        if distinct.len() >= 3 && !access.logic.gave_up() {
+            findings.extend(odd_ones(view, &mut access, &siblings, verb));
         }
     }
-    for siblings in buses.values().filter(|siblings| siblings.len() >= 3) {
-        let guards: BTreeSet<_> = siblings.iter().flat_map(|load| &load.guards).map(|guard| (guard.bit.signal, guard.level)).collect();
-        for (guard, level) in guards {
-            let mut is_guarded = |load: &&Load| {
-                let bits = load.guards.iter().filter(|own| (own.bit.signal, own.level) == (guard, level));
-                let shut = load.guards.iter().fold(load.when, |when, own| access.logic.given(when, own.bit, own.level));
-                bits.count() > 0 && access.without_debug(view, shut) == Formula::FALSE
-            };
-            let (guarded, odd): (Vec<_>, Vec<_>) = siblings.iter().partition(&mut is_guarded);
-            // Siblings that each have a lock of their own follow a pattern.
-            let has_own = |load: &&Load| load.guards.iter().any(|own| own.bit.signal != guard) && guarded.len() < 3;
-            if guarded.len() < 2 || odd.len() > 1.max(guarded.len() / 4) || odd.iter().any(has_own) {
-                continue;
-            }
-            for drive in odd.iter().map(|load| &view.drives[load.drive]) {
-                let message = format!("`{}` is not guarded by `{}` as its {} siblings are", view.spell(drive.bits), view[guard].name, guarded.len());
-                let finding = view.finding(&RULE, view.span_of(drive), message).confidence(0.7).help(format!("Guard every write with `{}`.", view[guard].name));
-                findings.push(guarded.iter().take(3).fold(finding, |finding, load| finding.related(view.span_of(&view.drives[load.drive]), "guarded")));
-            }
+}
+
+fn odd_ones(view: View, access: &mut Access, siblings: &[Sibling], verb: &str) -> Vec<Finding> {
+    let is_shut: Vec<_> = siblings
+        .iter()
+        .map(|sibling| {
+            let shut = sibling.guards.iter().fold(sibling.when, |when, own| access.logic.given(when, own.bit, own.level));
+            access.without_debug(view, shut) == Formula::FALSE
+        })
+        .collect();
+    // Siblings share one bit of a guard, or each has its own bit of it.
+    let shared = siblings.iter().flat_map(|sibling| &sibling.guards).flat_map(|guard| [(guard.bit, guard.level), (view.whole(guard.bit.signal), guard.level)]);
+    let mut findings = Vec::new();
+    for (guard, level) in shared.collect::<BTreeSet<_>>() {
+        let follows = |(sibling, is_shut): &(&Sibling, &bool)| **is_shut && sibling.guards.iter().any(|own| guard.contains(own.bit) && own.level == level);
+        let (guarded, odd): (Vec<_>, Vec<_>) = siblings.iter().zip(&is_shut).partition(follows);
+        let has_other_guard = odd.iter().any(|(sibling, _)| sibling.guards.iter().any(|own| !guard.contains(own.bit)));
+        if guarded.len() < 2 + usize::from(has_other_guard) || odd.len() > 1.max(guarded.len() / 4) {
+            continue;
+        }
+        for (sibling, _) in odd {
+            let (name, guard) = (view.spell(sibling.bits), view.spell(guard));
+            let message = format!("`{name}` is {verb} without the guard `{guard}` that its {} siblings have", guarded.len());
+            let finding = view.finding(&RULE, sibling.span, message).confidence(0.7).help(format!("Guard it with `{guard}` too."));
+            findings.push(guarded.iter().take(3).fold(finding, |finding, (sibling, _)| finding.related(sibling.span, "guarded")));
         }
     }
+    findings
 }

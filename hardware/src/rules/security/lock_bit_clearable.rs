@@ -54,7 +54,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         if opens == Formula::FALSE || is_checked || !openers.iter().all(|bit| is_of_bus(bit) || !view[bit.signal].is_input()) || !openers.iter().any(is_of_bus) {
             continue;
         }
-        let (name, guarded) = (view[lock.bit.signal].name, &view.drives[protected]);
+        let (name, guarded) = (view.spell(lock.bit), &view.drives[protected]);
         let mut finding = view
             .finding(&RULE, view.span_of(drive), format!("the bus that `{name}` restrains can also clear it"))
             .related(view.span_of(guarded), format!("it protects `{}`", view.spell(guarded.bits)))

@@ -80,8 +80,14 @@ fn rarity(view: View, flag: &Drive) -> Option<u32> {
     for (_, drive) in cone.iter().flat_map(|&bits| view.module.drives_over(bits)).filter(|(_, drive)| drive.bits.width <= 8) {
         view.tap(drive.value).walk(&view.graph, &mut seen, |tap| {
             let node = view.graph[tap.node];
-            let is_match = node.op == Op::Apply(Operator::All) || (node.op == Op::Apply(Operator::Equal) && view.graph.value(node.args[1]).is_some_and(|value| !value.is_zero()));
-            matched += if is_match && view.graph.width(node.args[0]) >= 8 { view.graph.width(node.args[0]) } else { 0 };
+            let constant = node.operands().find_map(|operand| view.graph.value(operand));
+let is_match = match node.op {
+ Op::Apply(Operator::All) => true,
+ Op::Apply(Operator::Equal) => constant.is_some_and(|value| !value.is_zero()),
+ Op::Apply(Operator::Less { .. }) => constant.is_some_and(|value| value.significant_bits() >= RARE_BITS),
+ _ => false,
+};
+matched += if is_match && view.graph.width(node.args[0]) >= 8 { view.graph.width(node.args[0]) } else { 0 };
             true
         });
     }

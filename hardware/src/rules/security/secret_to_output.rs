@@ -46,7 +46,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     if !view.signal_ids().any(is_secret) {
         return;
     }
-    for port in view.signal_ids().filter(|&id| view[id].is_output() && is_exposed(view[id].name)) {
+    for port in view.signal_ids().filter(|&id| view[id].is_output() && is_exposed(view, id)) {
         let leak = view.drives_of(port).find_map(|drive| leak(view, view.tap(drive.value), &is_secret, MAX_STAGES));
         let Some(secret) = leak else { continue };
         let carriers = view.signals_carried_to(view.drives_of(port).map(|drive| view.tap(drive.value)).collect());
@@ -63,9 +63,14 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     }
 }
 
-fn is_exposed(name: &str) -> bool {
+/// A key store or a key schedule passes keys on under plain names, so there only a bus or debug name counts.
+fn is_exposed(view: View, port: SignalId) -> bool {
+    let name = view[port].name;
     let is_read_data = words::has(name, &["rd", "read", "bus"]) && words::has(name, &["data"]);
-    is_read_data || words::has(name, EXPOSED) || roles::is_debug(name)
+    let is_top = view.design.tops.iter().any(|&top| std::ptr::eq(view.design.view(top).module, view.module));
+    let handles_keys = words::has(view.name(), &["key", "keys", "keymgr", "schedule", "expand", "expansion", "round"]);
+    let is_pin = is_top && !handles_keys && view[port].ty.width >= 8 && !words::has(name, &["key", "keys", "secret", "password"]);
+    is_pin || is_read_data || words::has(name, EXPOSED) || roles::is_debug(name)
 }
 
 /// A secret that a value passes on under a condition which no lock or privilege restrains.

@@ -45,7 +45,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     let names = view.design.library.units.iter().flat_map(|unit| &unit.one_sided).filter(|name| view.definition.span.contains(name.span));
     // A vendor's cell on one side and a model of it on the other are meant to differ.
     let wraps_cell = view.instances.iter().any(|instance| instance.module.is_none());
-    let mut reaching = names.filter(|name| !wraps_cell && view.signal_ids().any(|id| view[id].name == name.text && view.is_observed(view.whole(id))));
+    let mut reaching = names.filter(|name| !wraps_cell && view.signal_ids().any(|id| view[id].name == name.text && !view[id].ty.is_unpacked() && view.is_observed(view.whole(id))));
     let Some(first) = reaching.next() else { return };
     let finding = view
         .finding(&RULE, first.span, format!("`{}` is assigned differently in simulation and in synthesis", first.text))

@@ -1,0 +1,157 @@
+//// a synchronous reset with an odd name, and a state left out of it
+module top (input logic ck, cold, go, output logic busy, output logic [1:0] phase);
+  always_ff @(posedge ck)
+    if (cold) busy <= 0;
+    else begin
+      busy <= go;
+      case (phase)
+        0: if (go) phase <= 1;
+        1: phase <= 2;
+        default: phase <= 0; //! missing-reset
+      endcase
+    end
+endmodule
+
+//// a counter that wraps, in two processes
+module top (input logic clk, rst_n, output logic tick);
+  logic [3:0] n_q, n_d;
+  assign n_d = n_q == 9 ? 0 : n_q + 1;
+  always_ff @(posedge clk or negedge rst_n)
+    if (!rst_n) tick <= 0;
+    else begin
+      tick <= n_q == 9;
+      n_q <= n_d; //! missing-reset
+    end
+endmodule
+
+//// what needs no reset
+module top (input logic clk, rst, push, pin, input logic [7:0] d, output logic valid, seen, output logic [7:0] q, r, output logic [3:0] taps);
+  logic [7:0] mem [4];
+  logic [1:0] at;
+  logic first;
+  always_ff @(posedge clk)
+    if (rst) {valid, at} <= 0;
+    else begin
+      valid <= push;
+      {seen, first} <= {first, pin};
+      taps <= {taps[2:0], valid};
+      if (push) begin
+        mem[at] <= d;
+        at <= at + 1;
+        q <= d;
+      end
+      r <= mem[at];
+    end
+endmodule
+
+//// a reset tested second
+module top (input logic clk, rst, load, d, output logic q);
+  always_ff @(posedge clk or posedge rst)
+    if (load) q <= d; //! async-reset-malformed
+    else if (rst) q <= 0;
+endmodule
+
+//// two polarities in one module
+module top (input logic clk, reset, d, output logic a, b, c);
+  always_ff @(posedge clk) if (reset) a <= 0; else a <= d;
+  always_ff @(posedge clk) b <= reset ? 0 : d;
+  always_ff @(posedge clk) if (!reset) c <= 0; else c <= d; //! reset-polarity
+endmodule
+
+//// gates, dividers and test multiplexers keep one domain
+module top (input logic clk, scan_clk, scan_mode, want, d, output logic x, y, z);
+  logic held, half, a;
+  always_latch if (!clk) held = want;
+  wire gated = clk & held;
+  wire muxed = scan_mode ? scan_clk : clk;
+  always_ff @(posedge clk) {half, a} <= {!half, d};
+  always_ff @(posedge gated) x <= a & d;
+  always_ff @(posedge half) y <= a & d;
+  always_ff @(posedge muxed) z <= a & d;
+endmodule
+
+//// a clock multiplexer with a live select
+module top (input logic clk_a, clk_b, fast, d, output logic q);
+  logic pick;
+  always_ff @(posedge clk_a) pick <= fast;
+  wire clk = pick ? clk_a : clk_b; //! glitchy-clock-or-reset
+  always_ff @(posedge clk) q <= d;
+endmodule
+
+//// crossings through the hierarchy, with and without a synchroniser cell
+module top (input logic clk_a, clk_b, d, output logic safe, raw);
+  logic sent, synced;
+  flop source (.clk(clk_a), .d(d), .q(sent));
+  sync2 u (.clk(clk_b), .d(sent), .q(synced));
+  always_ff @(posedge clk_b) safe <= synced & d;
+  always_ff @(posedge clk_b) raw <= sent & d; //! cdc-unsynchronized
+endmodule
+module flop (input logic clk, d, output logic q);
+  always_ff @(posedge clk) q <= d;
+endmodule
+module sync2 (input logic clk, d, output logic q);
+  logic middle;
+  flop first (clk, d, middle);
+  flop second (clk, middle, q);
+endmodule
+
+//// an asynchronous FIFO
+module top (input logic wclk, rclk, rst, push, pop, input logic [7:0] d, output logic [7:0] q, output logic empty);
+  logic [7:0] mem [4];
+  logic [2:0] wbin, wcode, rbin, s1, s2;
+  wire [2:0] wnext = wbin + push;
+  always_ff @(posedge wclk) if (push) mem[wbin[1:0]] <= d;
+  always_ff @(posedge wclk) {wbin, wcode} <= rst ? 0 : {wnext, wnext ^ (wnext >> 1)};
+  always_ff @(posedge rclk) {s2, s1} <= rst ? 0 : {s1, wcode};
+  always_ff @(posedge rclk) rbin <= rst ? 0 : rbin + (pop && !empty);
+  always_ff @(posedge rclk) q <= mem[rbin[1:0]];
+  assign empty = s2 == (rbin ^ (rbin >> 1));
+endmodule
+
+//// a word through plain synchronisers, beside a bit that is rightly synchronised
+module top (input logic clk_a, clk_b, x, input logic [7:0] d, output logic [7:0] total, output logic flag);
+  logic [7:0] value, s1, s2;
+  logic f0, f1;
+  always_ff @(posedge clk_a) {value, f0} <= {d, x};
+  always_ff @(posedge clk_b) {flag, f1} <= {f1, f0};
+  always_ff @(posedge clk_b) s1 <= value; //! cdc-multibit
+  always_ff @(posedge clk_b) s2 <= s1;
+  assign total = s2;
+endmodule
+
+//// independent flags through one vector of synchronisers
+module top (input logic clk_a, clk_b, x, y, output logic one, other);
+  logic [1:0] flags, s1, s2;
+  always_ff @(posedge clk_a) flags <= {x, y};
+  always_ff @(posedge clk_b) {s2, s1} <= {s1, flags};
+  assign one = s2[0];
+  assign other = s2[1];
+endmodule
+
+//// a trap behind a flag that never changes
+module top (input logic clk, rst, go, output logic busy);
+  localparam IDLE = 0, SEND = 1, WAIT = 2;
+  logic [1:0] state;
+  logic acked;
+  always_ff @(posedge clk) if (rst) acked <= 0; else if (go) acked <= 0; //! stuck-register
+  always_ff @(posedge clk)
+    if (rst) state <= IDLE;
+    else case (state)
+      IDLE: if (go) state <= SEND;
+      SEND: state <= WAIT;
+      WAIT: if (acked) state <= IDLE; //! fsm-trap-state
+    endcase
+  assign busy = state != IDLE;
+endmodule
+
+//// a trap that has no arm
+module top (input logic clk, rst, go, output logic busy);
+  enum logic [1:0] {IDLE, SEND, DRAIN} state;
+  always_ff @(posedge clk)
+    if (rst) state <= IDLE;
+    else case (state)
+      IDLE: if (go) state <= SEND;
+      SEND: state <= DRAIN; //! fsm-trap-state
+    endcase
+  assign busy = state != IDLE;
+endmodule

@@ -1,0 +1,186 @@
+//! Trees of files: what is found with no set-up, and what is stated when something is missing.
+
+use cordon_findings::{Outcome, SourceId, Sources, Status};
+use cordon_hardware::Options;
+
+use crate::{audit_with, gaps};
+
+const CUT: &str =
+    "module cut (input logic [`WIDTH-1:0] a, output logic [3:0] y);\n  assign y = a;\nendmodule\n";
+
+fn audit(files: &[(&str, &str)]) -> (Sources, Outcome) {
+    audit_as(files, &Options::default())
+}
+
+fn audit_as(files: &[(&str, &str)], options: &Options) -> (Sources, Outcome) {
+    let sources = Sources::from_iter(files.iter().copied());
+    let outcome = audit_with(&sources, options);
+    (sources, outcome)
+}
+
+/// Each finding as `rule path:line`, in order.
+fn places((sources, outcome): &(Sources, Outcome)) -> Vec<String> {
+    let place = |finding: &cordon_findings::Finding| {
+        let source = &sources[finding.span.source];
+        format!("{} {}:{}", finding.rule.id, source.path(), source.line_of(finding.span.start))
+    };
+    let mut places: Vec<_> = outcome.findings.iter().map(place).collect();
+    places.sort();
+    places
+}
+
+fn notes(outcome: &Outcome) -> String {
+    outcome
+        .coverage
+        .values()
+        .flat_map(|coverage| &coverage.notes)
+        .map(|note| note.message.as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[test]
+fn includes_and_macros_are_found_by_searching_the_tree() {
+    let including = format!("`include \"defs.h\"\n{CUT}");
+    for text in [CUT, &including] {
+        let result = audit(&[
+            ("far/defs.h", "`define WIDTH 4"),
+            ("ip/inc/defs.h", "`define WIDTH 8"),
+            ("ip/rtl/cut.v", text),
+        ]);
+        assert_eq!((places(&result).len(), gaps(&result.1).len()), (1, 0));
+    }
+}
+
+#[test]
+fn flags_and_file_lists_choose_between_candidates() {
+    let including = format!("`include \"defs.vh\"\n{CUT}");
+    let files = [("a/defs.vh", "`define WIDTH 4"), ("b/defs.vh", "`define WIDTH 8"), ("cut.sv", &including)];
+    assert!(audit(&files).1.findings.is_empty());
+    assert_eq!(
+        audit_as(&files, &Options { include_dirs: vec!["b".into()], ..Options::default() }).1.findings.len(),
+        1
+    );
+    assert_eq!(audit(&[&files[..], &[("build.f", "+incdir+b\ncut.sv")]].concat()).1.findings.len(), 1);
+    assert_eq!(audit(&[("cut.sv", CUT), ("build.f", "+define+WIDTH=8\n$ROOT/cut.sv")]).1.findings.len(), 1);
+    assert_eq!(
+        audit_as(&[("cut.sv", CUT)], &Options { defines: vec!["WIDTH=8".into()], ..Options::default() })
+            .1
+            .findings
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn a_finding_in_an_included_file_points_into_it() {
+    let top = "module top (input logic [7:0] a, output logic [3:0] y);\n`include \"body.svh\"\nendmodule";
+    let result = audit(&[("top.sv", top), ("body.svh", "\nassign y = a;")]);
+    assert_eq!(places(&result), ["rtl/width-truncation body.svh:2"]);
+    assert!(result.1.coverage.values().all(|coverage| coverage.status() == Status::Read));
+}
+
+#[test]
+fn what_is_missing_is_a_gap_and_silences_only_what_depends_on_it() {
+    let text = "module top (input logic [`WIDTH-1:0] a, input logic [7:0] b, output logic [3:0] x, y, z);
+        wire [3:0] from_cell;
+        absent u (.i(b), .o(from_cell));
+        assign x = a;
+        assign y = from_cell;
+        assign z = b;
+        endmodule";
+    let result = audit(&[("top.sv", text)]);
+    assert_eq!(places(&result), ["rtl/width-truncation top.sv:6"]);
+    assert_eq!(gaps(&result.1), ["the macro `WIDTH` is not defined", "the module `absent` was not found"]);
+}
+
+#[test]
+fn a_syntax_error_is_a_gap_and_the_rest_is_still_checked() {
+    let result = audit(&[(
+        "top.v",
+        "module top (input [7:0] a, output [3:0] x, y);\nassign x = a +;\nassign y = a;\nendmodule",
+    )]);
+    assert_eq!(places(&result), ["rtl/width-truncation top.v:3"]);
+    assert_eq!(result.1.coverage[&SourceId(0)].status(), Status::Partial);
+}
+
+#[test]
+fn encrypted_code_is_a_gap() {
+    let text = "module core (input a, output y);\n`pragma protect begin_protected\nQUJD\n`pragma protect end_protected\nendmodule";
+    assert_eq!(gaps(&audit(&[("core.v", text)]).1), ["the file holds encrypted code"]);
+}
+
+#[test]
+fn the_nearer_of_two_definitions_is_used_and_named() {
+    let leaf = |width| format!("module leaf (input [{width}:0] i, output o); assign o = ^i; endmodule");
+    let top = "module top (input [7:0] a, output y); leaf u (a, y); endmodule";
+    let (_, outcome) = audit(&[("old/leaf.v", &leaf(3)), ("new/leaf.v", &leaf(7)), ("new/top.v", top)]);
+    assert!(outcome.findings.is_empty());
+    assert!(notes(&outcome).contains("the one in new/leaf.v is used"));
+}
+
+#[test]
+fn a_chosen_top_leaves_the_rest_out_and_a_wrong_one_is_a_gap() {
+    let text = format!("`define WIDTH 8\n{CUT}module other (input a, output y); assign y = a; endmodule");
+    let with_top = |top: &str| {
+        audit_as(&[("all.sv", &text)], &Options { tops: vec![top.into()], ..Options::default() }).1
+    };
+    assert!(with_top("other").findings.is_empty());
+    assert!(notes(&with_top("other")).contains("`cut` is not under the chosen top"));
+    assert_eq!(gaps(&with_top("othre")), ["the top module `othre` was not found"]);
+}
+
+#[test]
+fn old_verilog_may_use_new_keywords_as_names() {
+    let result = audit(&[(
+        "old.v",
+        "module old (input [7:0] byte, output [3:0] bit);\nassign bit = byte;\nendmodule",
+    )]);
+    assert_eq!((places(&result).len(), gaps(&result.1).len()), (1, 0));
+}
+
+#[test]
+fn a_waiver_counts_only_in_a_trusted_tree() {
+    let text = "module top (input [7:0] a, b, output [3:0] x, y);
+        /* verilator lint_off WIDTH */ assign x = a; /* verilator lint_on WIDTH */
+        assign y = b;
+        endmodule";
+    assert_eq!(audit(&[("top.v", text)]).1.findings.len(), 2);
+    let trusted = audit_as(&[("top.v", text)], &Options { trust_tree: true, ..Options::default() });
+    assert_eq!(places(&trusted), ["rtl/width-truncation top.v:3"]);
+    assert!(notes(&trusted.1).contains("`lint_off WIDTH` waives"));
+}
+
+#[test]
+fn the_fix_for_an_event_list_removes_its_finding() {
+    let text = "module top (input a, b, output reg y); always @(a) y = a & b; endmodule";
+    let (_, outcome) = audit(&[("top.v", text)]);
+    let edit = &outcome.findings[0].fix.as_ref().unwrap().edits[0];
+    let mut fixed = text.to_owned();
+    fixed.replace_range(edit.span.range(), &edit.replacement);
+    assert!(fixed.contains("always @* y") && audit(&[("top.v", &fixed)]).1.findings.is_empty());
+}
+
+#[test]
+fn a_key_is_masked_wherever_the_finding_points() {
+    let text = "module door (input [31:0] guess, output open);
+        localparam [31:0] PASSWORD = 32'h6b5a19c3;
+        assign open = guess == PASSWORD;
+        endmodule";
+    let (sources, outcome) = audit(&[("door.v", text)]);
+    let finding = &outcome.findings[0];
+    assert!(finding.secrets.iter().any(|&span| sources.slice(span) == "32'h6b5a19c3"));
+    assert!(!format!("{} {:?}", finding.message, finding.evidence).contains("6b5a"));
+}
+
+#[test]
+fn clock_domains_and_crossings_are_listed() {
+    let text = "module top (input logic clk_a, clk_b, d, output logic q);
+        logic sent, first;
+        always_ff @(posedge clk_a) sent <= d;
+        always_ff @(posedge clk_b) {q, first} <= {first, sent};
+        endmodule";
+    let tables = audit(&[("top.sv", text)]).1.tables;
+    assert_eq!(tables[0].rows, [["top", "clk_a", "1"], ["top", "clk_b", "2"]]);
+    assert_eq!(tables[1].rows, [["top", "clk_a", "clk_b", "sent", "synchroniser", "top.sv:4"]]);
+}
