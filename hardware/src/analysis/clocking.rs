@@ -200,7 +200,12 @@ impl<'a> Finder<'a> {
             |level| values().filter(|&value| self.under(bit, level).value(value).is_some()).count();
         let at_expected = constants(expected);
         let at_other = if 2 * at_expected >= values().count() { 0 } else { constants(!expected) };
-        (at_expected + at_other > 0).then_some(if at_other > at_expected { !expected } else { expected })
+        let is_opening = block.opening.is_some_and(|opening| opening.bit == bit);
+        (is_opening || at_expected + at_other > 0).then_some(if at_other > at_expected {
+            !expected
+        } else {
+            expected
+        })
     }
 
     fn add_reset(&mut self, block: &mut Block, reset: Reset) {

@@ -234,6 +234,10 @@ impl<'a> View<'a> {
             read.dedup();
             let bits: std::collections::BTreeSet<_> =
                 read.into_iter().flat_map(single).take(MAX_KNOT_BITS).collect();
+            if bits.len() >= MAX_KNOT_BITS / 2 {
+                self.give_up("a knot of its logic is too wide to check for loops");
+                continue;
+            }
             let mut fine = DiGraphMap::default();
             for &(index, bit) in &bits {
                 fine.extend(

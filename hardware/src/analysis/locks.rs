@@ -64,7 +64,7 @@ impl<'a> View<'a> {
     /// How the module's registers are loaded and guarded. Absent when nothing is named as a guard.
     pub fn access(self) -> Option<Access<'a>> {
         let named = Some(self.guard_bits()).filter(|named| !named.is_empty())?;
-        let mut access = Access { logic: Logic::new(self, WIRES), loads: Vec::new(), named };
+        let mut access = Access { logic: Logic::for_whole_module(self, WIRES), loads: Vec::new(), named };
         let resets: BTreeSet<_> =
             self.blocks().iter().flat_map(|block| &block.resets).map(|reset| reset.bit).collect();
         resets.into_iter().for_each(|bit| access.logic.keep(bit));
@@ -85,7 +85,11 @@ impl<'a> View<'a> {
             let guards = access.guards_of(when);
             access.loads.push(Load { drive: register.drive, data, when, guards });
         }
-        (!access.logic.gave_up()).then_some(access)
+        if access.logic.gave_up() {
+            self.give_up("the conditions on its locks are too complex to check");
+            return None;
+        }
+        Some(access)
     }
 }
 

@@ -46,6 +46,7 @@ pub struct Logic<'a> {
     /// How many more wires in a row may be looked through.
     wires: u8,
     renewals: u8,
+    budget: usize,
 }
 
 impl<'a> Logic<'a> {
@@ -53,12 +54,27 @@ impl<'a> Logic<'a> {
         let leaf = |value| Branch { variable: 0, set: value, clear: value };
         let branches = [Formula::FALSE, Formula::TRUE].into_iter().map(leaf).collect();
         let (results, bits, signals) = Default::default();
-        Self { view, branches, results, bits, signals, variables: vec![None], wires, renewals: 0 }
+        Self {
+            view,
+            branches,
+            results,
+            bits,
+            signals,
+            variables: vec![None],
+            wires,
+            renewals: 0,
+            budget: MAX_STEPS,
+        }
+    }
+
+    /// With a budget that grows with the module, for questions about all its registers at once.
+    pub fn for_whole_module(view: View<'a>, wires: u8) -> Self {
+        Self { budget: MAX_STEPS + 200 * view.drives.len(), ..Self::new(view, wires) }
     }
 
     /// Whether the budget ran out, so that "can hold" means little.
     pub fn gave_up(&self) -> bool {
-        self.results.len() > MAX_STEPS
+        self.results.len() > self.budget
     }
 
     /// Starts afresh once the budget has run out, a few times at most. No earlier formula may be used after it.
@@ -328,8 +344,9 @@ impl<'a> Logic<'a> {
 
     /// A formula with one signal bit fixed.
     pub fn given(&mut self, formula: Formula, bit: Bits, level: bool) -> Formula {
-        match self.variables.iter().position(|&variable| variable == Some(bit)) {
-            Some(variable) => self.restrict(formula, variable as u32, level, &mut FxHashMap::default()),
+        let known = self.signals.get(&bit).map(|formula| self.branches[formula.0 as usize].variable);
+        match known.filter(|&variable| self.variables[variable as usize] == Some(bit)) {
+            Some(variable) => self.restrict(formula, variable, level, &mut FxHashMap::default()),
             None => formula,
         }
     }

@@ -16,8 +16,9 @@ mod storage;
 mod tap;
 pub mod windows;
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub use assume::Assume;
 pub use clocking::{Block, Register, Reset, is_ordinary_control};
@@ -49,6 +50,8 @@ pub struct Design<'a> {
 
 #[derive(Default)]
 struct Answers {
+    /// Why some analysis was left undone.
+    limits: Mutex<BTreeSet<&'static str>>,
     dependencies: dependency::Answers,
     stale_reads: OnceLock<Vec<usize>>,
     latches: OnceLock<Vec<usize>>,
@@ -128,6 +131,15 @@ impl<'a> View<'a> {
         } else {
             format!("`{}`", text.replace('`', ""))
         }
+    }
+
+    /// Records that an analysis stopped at a limit, so that the report states a gap.
+    fn give_up(self, reason: &'static str) {
+        self.answers.limits.lock().unwrap_or_else(PoisonError::into_inner).insert(reason);
+    }
+
+    pub fn limits_reached(self) -> BTreeSet<&'static str> {
+        self.answers.limits.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Whether the head of the module's file says that a tool wrote it.

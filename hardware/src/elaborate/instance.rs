@@ -114,7 +114,7 @@ impl<'a> Elaborator<'a, '_> {
         }
     }
 
-    pub(super) fn instance(&mut self, syntax: &'a ast::Instance<'a>, agenda: &Agenda<'a>) {
+    pub(super) fn instance(&mut self, syntax: &'a ast::Instance<'a>, defparams: &Agenda<'a>) {
         let name = syntax.module;
         let found = self.library.find(name.text, name.span.source, false);
         let module = match found.map(|index| (index, self.library.definitions[index].syntax)) {
@@ -129,7 +129,7 @@ impl<'a> Elaborator<'a, '_> {
                         format!("`{}` is defined more than once; the one in {path} is used", name.text),
                     );
                 }
-                let settings = self.instance_settings(index, syntax, agenda);
+                let settings = self.instance_settings(index, syntax, defparams);
                 self.module_for(index, settings)
             }
             Some(_) => None,
@@ -167,12 +167,10 @@ impl<'a> Elaborator<'a, '_> {
         &mut self,
         index: usize,
         syntax: &'a ast::Instance<'a>,
-        agenda: &Agenda<'a>,
+        defparams: &Agenda<'a>,
     ) -> Settings<'a> {
         let mut given = Self::given_parameters(syntax);
-        for &(scope, item) in
-            agenda.iter().filter(|_| self.module.definition.traits.contains(ast::Traits::HAS_DEFPARAM))
-        {
+        for &(scope, item) in defparams {
             if let Item::Defparam { target, value } = *item
                 && let ExprKind::Member(Expr { kind: ExprKind::Name(instance), .. }, parameter) = target.kind
                 && (scope, *instance) == (self.run.scope, syntax.name.text)

@@ -24,12 +24,14 @@ impl<'a> Elaborator<'a, '_> {
     pub(super) fn body(&mut self, items: &'a [Item<'a>]) {
         let mut agenda = Agenda::new();
         self.expand(items, &mut agenda);
+        let defparams: Agenda =
+            agenda.extract_if(.., |(_, item)| matches!(item, Item::Defparam { .. })).collect();
         for &(scope, item) in &agenda {
             self.in_scope(scope, |this| this.declare_implicit_nets(item));
         }
         for &(scope, item) in &agenda {
             if self.spend() {
-                self.in_scope(scope, |this| this.behaviour(item, &agenda));
+                self.in_scope(scope, |this| this.behaviour(item, &defparams));
             }
         }
     }
@@ -185,7 +187,7 @@ impl<'a> Elaborator<'a, '_> {
         }
     }
 
-    fn behaviour(&mut self, item: &'a Item<'a>, agenda: &Agenda<'a>) {
+    fn behaviour(&mut self, item: &'a Item<'a>, defparams: &Agenda<'a>) {
         match *item {
             Item::Declaration(declaration) => self.initialiser(declaration),
             Item::Assign(assign) => {
@@ -193,7 +195,7 @@ impl<'a> Elaborator<'a, '_> {
                 self.as_process(ProcessKind::Continuous, assign.span, run).shares = assign.shares;
             }
             Item::Process(process) => self.process(process),
-            Item::Instance(instance) => self.instance(instance, agenda),
+            Item::Instance(instance) => self.instance(instance, defparams),
             Item::Touch(nets @ [first, ..]) => {
                 self.as_process(ProcessKind::Foreign, first.span, |this| {
                     for net in nets {

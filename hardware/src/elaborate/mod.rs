@@ -258,6 +258,8 @@ impl<'a> Elaborator<'a, '_> {
                 format!("`{}` is too large to elaborate whole", definition.name.text),
             );
         }
+        self.module.switched_off.sort_unstable();
+        self.module.switched_off.dedup();
         self.module.index_uses();
     }
 

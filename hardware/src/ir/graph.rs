@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::{MAX_CONSTANT_WIDTH, Value};
 
 /// How deep an expression may grow as loops unroll. Analyses recurse this far.
-const MAX_DEPTH: u16 = 20_000;
+const MAX_DEPTH: u32 = 70_000;
 const RECENT: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -136,7 +136,7 @@ impl Node {
 
 #[derive(Clone, Copy, Default)]
 struct Ancestry {
-    depth: u16,
+    depth: u32,
     vague: bool,
 }
 

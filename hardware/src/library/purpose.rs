@@ -5,7 +5,7 @@ use cordon_findings::Source;
 use crate::syntax::ast::{Definition, DefinitionKind, Direction, Item, Role, Traits};
 use crate::words;
 
-const SIMULATION_WORDS: &[&str] = &["tb", "testbench", "bench", "bfm", "vip", "sim", "tracer", "dv"];
+const SIMULATION_WORDS: &[&str] = &["tb", "testbench", "bench", "bfm", "vip", "sim", "model", "tracer", "dv"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -25,7 +25,7 @@ impl Purpose {
         let can_drive = definition.items.iter().any(|item| {
             matches!(item, Item::Declaration(port) if matches!(port.role, Role::Port(direction, _) if direction != Some(Direction::Input)))
         });
-        let is_model = (is_named_so && has(Traits::WAITS | Traits::SIMULATES))
+        let is_model = (is_named_so && has(Traits::WAITS | Traits::SIMULATES | Traits::HAS_TIMING))
             || (has(Traits::HAS_TIMING) && has(Traits::WAITS | Traits::DELAYS))
             || (!can_drive && has(Traits::ASSERTS | Traits::SIMULATES));
         match definition.kind {

@@ -135,6 +135,12 @@ pub fn run<'a>(design: &'a Design<'a>, selection: &Selection, ledger: &mut Ledge
         }
         all.extend(findings);
     }
+    for view in design.views() {
+        for reason in view.limits_reached() {
+            ledger
+                .gap(view.definition.name.span, format!("`{}` was not fully checked: {reason}", view.name()));
+        }
+    }
     all.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let mut seen = FxHashSet::default();
     all.retain(|finding| seen.insert((finding.rule.id, finding.span)));

@@ -53,11 +53,11 @@ bitflags::bitflags! {
         /// A statement waits for time to pass.
         const DELAYS = 1 << 3;
         /// It has a `specify` block.
-        const HAS_TIMING = 1 << 5;
+        const HAS_TIMING = 1 << 4;
         /// It opens files or draws random numbers.
-        const SIMULATES = 1 << 6;
-        const ASSERTS = 1 << 7;
-        const HAS_DEFPARAM = 1 << 4;
+        const SIMULATES = 1 << 5;
+        const ASSERTS = 1 << 6;
+
     }
 }
 

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{Assume, Block, Formula, Logic, Tap, View, roles};
-use crate::ir::{Bits, Drive, Op, Operator, SignalTraits, Value, Write};
+use crate::ir::{Bits, Drive, NodeId, Op, Operator, SignalTraits, Value, Write};
 use crate::words;
 use crate::rules::{BASE, example};
 
@@ -113,12 +113,12 @@ impl Kind {
 
 /// Where a block's reset is tested, and an assignment that it makes. A local clear is not such a reset.
 fn main_reset<'a>(view: View<'a>, block: &Block) -> Option<(Span, &'a Write<'a>)> {
-    block.resets.iter().enumerate().find_map(|(index, reset)| {
+    block.resets.iter().find_map(|reset| {
         let is_main = reset.event.is_some() || view[reset.bit.signal].is_input() || block.resets.len() == 1;
         let is_tested = reset.span != view.process(block.process).span;
-        let covered = block.registers.iter().find(|register| register.is_reset_by(index) && register.reset_value.is_some() && !view.graph.is_constant(view.drives[register.drive].value))?;
         let mut active = Assume::level(view, reset.bit, reset.level);
-let write = view.module.writes_behind(&view.drives[covered.drive]).find(|write| active.truth(write.guard) == Some(true))?;
+let mut writes = view.module.writes[view.process(block.process).writes.clone()].iter();
+let write = writes.find(|write| write.guard != NodeId::TRUE && view.graph.is_constant(write.value) && active.truth(write.guard) == Some(true))?;
 (is_main && is_tested).then_some((reset.span, write))
     })
 }
@@ -131,7 +131,8 @@ fn control_kind(view: View, block: &Block, drive: &Drive) -> Option<Kind> {
     let (constants, computed): (Vec<_>, Vec<_>) = changes.iter().partition(|change| view.graph.is_constant(change.node));
     let is_step = |tap: &&Tap| {
         let steps = matches!(view.graph[tap.node].op, Op::Apply(Operator::Add | Operator::Subtract | Operator::Invert | Operator::Xor));
-        steps && view.support(tap.node).iter().any(|bits| bits.overlaps(drive.bits))
+        let is_own = |operand| view.resolve(view.tap(view.graph.parts(operand)[0])).bits(&view.graph).is_some_and(|bits| bits.overlaps(drive.bits));
+steps && view.graph[tap.node].operands().any(is_own)
     };
     if !computed.is_empty() && computed.iter().all(is_step) {
         return (constants.is_empty() || !has_own_clear(view, drive)).then_some(Kind::SelfFed);

@@ -52,11 +52,14 @@ endmodule",
 /// Later writes of one signal that are compared with each write.
 const MAX_LATER_WRITES: usize = 64;
 
+/// Writes of one signal that are examined. More make a table, not logic.
+const MAX_WRITES: usize = 512;
+
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let mut logic = Logic::new(view, 0);
     for id in view.signal_ids().filter(|&id| view[id].writes.len() > 1 && !view[id].is(SignalTraits::VAGUE)) {
         logic.renew();
-        let mut dead = (0..view[id].writes.len()).filter_map(|position| replacement(view, &mut logic, id, position));
+        let mut dead = (0..view[id].writes.len()).take(MAX_WRITES).filter_map(|position| replacement(view, &mut logic, id, position));
         let Some((write, last)) = dead.next() else { continue };
         // Another turn of a loop may let the same statement through.
         if view.writes_of(id).filter(|other| other.span == write.span && other.bits == write.bits).count() > 1 || view.is_generated() {
@@ -75,7 +78,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
 fn replacement<'a>(view: View<'a>, logic: &mut Logic, id: SignalId, position: usize) -> Option<(&'a Write<'a>, &'a Write<'a>)> {
     let indices = &view[id].writes;
     let (index, write) = (indices[position], &view.module.writes[indices[position] as usize]);
-    if write.guard == NodeId::TRUE || !matches!(view.kind_of(write.process), ProcessKind::Clocked | ProcessKind::Combinational) {
+    if write.guard == NodeId::TRUE || logic.gave_up() || !matches!(view.kind_of(write.process), ProcessKind::Clocked | ProcessKind::Combinational) {
         return None;
     }
     let later = indices[position + 1..].iter().take(MAX_LATER_WRITES).map(|&later| (later, &view.module.writes[later as usize]));
@@ -111,3 +114,4 @@ fn is_outside(view: View, mut guard: NodeId, outer: NodeId) -> bool {
     }
     false
 }
+

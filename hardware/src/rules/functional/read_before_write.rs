@@ -47,6 +47,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             || process.approximate
             || view[read.bits.signal].is(SignalTraits::VAGUE)
             || process.events.iter().any(is_listed)
+|| view.drives_over(read.bits).any(|(drive, _)| view.is_latch(drive))
             || reported.contains(&(read.process, read.bits.signal))
         {
             continue;

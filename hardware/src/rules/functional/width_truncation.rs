@@ -4,7 +4,7 @@ use cordon_findings::{Finding, Rule, Severity};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{Formula, Logic, Tap, View, roles};
-use crate::ir::{NodeId, Op, Operator, Shape, SignalTraits, Transfer};
+use crate::ir::{Bits, NodeId, Op, Operator, ProcessKind, Shape, SignalTraits, Transfer};
 use crate::syntax::ast::{BinaryOp, ExprKind};
 use crate::words;
 use crate::rules::{BASE, Groups, example};
@@ -72,13 +72,18 @@ const MAX_PROVED_BITS: u32 = 256;
 /// One wrong width is behind all the cuts of one wide signal, or of one target, so they make one finding.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let (mut groups, mut judged) = (Groups::default(), FxHashSet::default());
-    for transfer in view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width) {
-        if view.graph.is_vague(transfer.value.node) || !judged.insert(transfer.span) || is_harmless(view, transfer) {
+    let implicit: Vec<_> = view.signals.iter().filter(|signal| signal.is(SignalTraits::IMPLICIT)).map(|signal| signal.name).collect();
+for transfer in view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width) {
+        let narrow = view.text(if transfer.from_port { transfer.value.expr.span } else { transfer.target });
+if view.graph.is_vague(transfer.value.node) || implicit.contains(&narrow) || !judged.insert(transfer.span) || is_harmless(view, transfer) {
             continue;
         }
         let wide = view.sources_of(dropped(view, transfer)).into_iter().find(|bits| bits.low >= transfer.target_width);
 let cause = wide.map_or(view.text(transfer.span), |bits| view[bits.signal].name);
-let (finding, is_port) = (report(view, transfer), !transfer.span.contains(transfer.target));
+// A working value whose top bits serve elsewhere is often bounded by more than its width.
+let is_working = wide.is_some_and(|bits| view[bits.signal].direction.is_none() && !view[bits.signal].drives.is_empty() && view.drives_over(bits).all(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Connection) && view.reads_of(bits.signal).count() > 2);
+let finding = report(view, transfer).severity(if is_working { Severity::Low } else { RULE.severity });
+let is_port = !transfer.span.contains(transfer.target);
         let target = view.text(if is_port { transfer.span } else { transfer.target });
 groups.add(findings, &[cause, target], if is_port { finding.related(transfer.target, "the port") } else { finding });
     }
@@ -106,21 +111,19 @@ fn bits(count: u32) -> String {
 }
 
 fn is_harmless(view: View, transfer: &Transfer) -> bool {
-let Transfer { value, from_port, target, .. } = transfer;
-    let is_implicit = |span| view.signals.iter().any(|signal| signal.is(SignalTraits::IMPLICIT) && signal.name == view.text(span));
-    if is_implicit(if *from_port { value.expr.span } else { *target }) {
-        return true;
-    }
+let Transfer { value, from_port, .. } = transfer;
     if let Some(constant) = view.graph.value(value.node) {
         // A loop's last turn, and a row of ones that is longer than it need be.
         let is_fill = constant.slice(0, value.needs).is_ones() && !matches!(value.expr.kind, ExprKind::Number(_));
         return value.varies || is_fill;
     }
     let dropped = dropped(view, transfer);
-let is_counter = |bits: &crate::ir::Bits| view[bits.signal].ty.shape == Shape::Integer;
+let is_padding = |bits: Bits| view[bits.signal].direction.is_none() && view.drives_over(bits).next().is_none() && !view[bits.signal].drives.is_empty();
+let is_counter = |bits: &Bits| view[bits.signal].ty.shape == Shape::Integer;
     value.ty.shape == Shape::Integer
         || (!from_port && is_idiom(view, transfer))
         || view.sources_of(dropped).iter().any(is_counter)
+|| view.resolve(dropped).bits(&view.graph).is_some_and(is_padding)
         || is_zero(view, dropped, transfer.guard)
 }
 

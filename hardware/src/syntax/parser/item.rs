@@ -242,9 +242,7 @@ impl<'a> Parser<'a, '_> {
 
     fn assignments(&mut self, items: &mut Vec<Item<'a>>) -> Parsed<()> {
         let is_defparam = self.bump().kind == DEFPARAM_KW;
-        if is_defparam {
-            self.traits |= Traits::HAS_DEFPARAM;
-        }
+
         let shares = self.strength_and_delay()?;
         loop {
             let target = self.unary()?;
