@@ -1,8 +1,7 @@
-//! A BERT sentence embedder such as MiniLM, quantized to eight bits as it is loaded.
+//! A BERT sentence embedder such as MiniLM, quantized as it is loaded.
 
 use std::path::Path;
 
-use candle_core::quantized::GgmlDType;
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -17,6 +16,9 @@ use crate::ops::{
 
 /// The longest text that MiniLM was tuned on, in tokens.
 const WINDOW: usize = 256;
+
+/// Tokens taken through a feed-forward block together: few enough for its results to stay in a core's own cache.
+const BAND: usize = 36;
 
 #[derive(Deserialize)]
 struct Config {
@@ -102,9 +104,11 @@ impl Embedder {
         for layer in &self.layers {
             let segment = Segment { cache: &mut cache, start: 0, tokens: tokens.len() };
             let mixed = layer.attention.forward(&layer.projection.forward(&state)?, None, vec![segment])?;
-            state = layer.attention_norm.forward(&(layer.attention_output.forward(&mixed)? + state)?)?;
-            let hidden = self.backend.activate(Activation::Gelu, false, &layer.up.forward(&state)?)?;
-            state = layer.output_norm.forward(&(layer.down.forward(&hidden)? + state)?)?;
+            let bands = (0..tokens.len()).step_by(BAND).map(|first| {
+                let rows = |all: &Tensor| all.narrow(0, first, BAND.min(tokens.len() - first));
+                self.finish(layer, &rows(&state)?, &rows(&mixed)?)
+            });
+            state = Tensor::cat(&bands.collect::<Result<Vec<_>>>()?, 0)?;
         }
         let mut sum = vec![0.0; self.words.columns];
         for row in state.to_device(&Device::Cpu)?.to_vec2::<f32>()? {
@@ -112,6 +116,13 @@ impl Embedder {
         }
         let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
         Ok(sum.into_iter().map(|value| value / length).collect())
+    }
+
+    /// Everything after attention.
+    fn finish(&self, layer: &Layer, state: &Tensor, mixed: &Tensor) -> Result<Tensor> {
+        let state = layer.attention_norm.forward(&layer.attention_output.add_to(Some(state), mixed)?)?;
+        let hidden = self.backend.activate(Activation::Gelu, false, &layer.up.forward(&state)?)?;
+        Ok(layer.output_norm.forward(&layer.down.add_to(Some(&state), &hidden)?)?)
     }
 }
 
@@ -150,19 +161,18 @@ impl Loader<'_> {
         })
     }
 
-    /// The named matrices, each of this shape, as one.
+    /// The named matrices, each of this shape.
     fn linear(&self, names: &[String], shape: [usize; 2]) -> Result<Linear> {
-        let stacked = |kind: &str, shape: &[usize]| -> Result<Tensor> {
-            let parts = names.iter().map(|name| self.checkpoint.shaped(&format!("{name}.{kind}"), shape));
-            Ok(Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?)
+        let part = |name: &String| {
+            let bias = self.checkpoint.shaped(&format!("{name}.bias"), &shape[..1])?.to_floats()?;
+            Ok((self.checkpoint.shaped(&format!("{name}.weight"), &shape)?, Some(bias)))
         };
-        let weights = Weights::quantize(&stacked("weight", &shape)?, GgmlDType::Q8_0)?;
-        Ok(Linear::new(self.backend, &[(weights, Some(stacked("bias", &shape[..1])?.to_vec1()?))])?)
+        Ok(Linear::quantize(self.backend, names.iter().map(part).collect::<Result<_>>()?)?)
     }
 
     fn norm(&self, name: &str) -> Result<Norm> {
         let vector = |kind: &str| -> Result<Vec<f32>> {
-            Ok(self.checkpoint.shaped(&format!("{name}.{kind}"), &[self.config.hidden_size])?.to_vec1()?)
+            Ok(self.checkpoint.shaped(&format!("{name}.{kind}"), &[self.config.hidden_size])?.to_floats()?)
         };
         let weights = NormWeights {
             gain: vector("weight")?,

@@ -92,12 +92,10 @@ impl Checkpoint {
         Ok(tensor)
     }
 
-    pub fn shaped(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        match self.tensor(name)? {
-            tensor if tensor.dims() == shape => Ok(tensor),
-            tensor => {
-                Err(Error::corrupt(&self.folder, format!("`{name}` has the shape {:?}", tensor.dims())))
-            }
+    pub fn shaped(&self, name: &str, wanted: &[usize]) -> Result<Weights> {
+        match self.entry(name)? {
+            (weights, shape) if shape == wanted => Ok(weights.clone()),
+            (_, shape) => Err(Error::corrupt(&self.folder, format!("`{name}` has the shape {shape:?}"))),
         }
     }
 

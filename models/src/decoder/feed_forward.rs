@@ -13,8 +13,9 @@ pub struct Dense {
 }
 
 impl Dense {
-    fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        self.down.forward(&self.backend.activate(self.activation, true, &self.gate_and_up.forward(input)?)?)
+    fn add_to(&self, base: Option<&Tensor>, input: &Tensor) -> Result<Tensor> {
+        self.down
+            .add_to(base, &self.backend.activate(self.activation, true, &self.gate_and_up.forward(input)?)?)
     }
 }
 
@@ -29,9 +30,9 @@ pub enum FeedForward {
 }
 
 impl FeedForward {
-    pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
+    pub fn add_to(&self, base: Option<&Tensor>, input: &Tensor) -> Result<Tensor> {
         let (router, experts, used) = match self {
-            Self::Dense(dense) => return dense.forward(input),
+            Self::Dense(dense) => return dense.add_to(base, input),
             Self::Mixture { router, experts, used } => (router, experts, *used),
         };
         let mut routes = vec![(Vec::new(), Vec::new()); experts.len()];
@@ -46,8 +47,9 @@ impl FeedForward {
         let run = |(expert, (tokens, shares)): (&Dense, (Vec<u32>, Vec<f32>))| {
             let (tokens, shares) =
                 (Tensor::new(tokens, input.device())?, Tensor::new(shares, input.device())?);
-            let output =
-                expert.forward(&input.index_select(&tokens, 0)?)?.broadcast_mul(&shares.unsqueeze(1)?)?;
+            let output = expert
+                .add_to(None, &input.index_select(&tokens, 0)?)?
+                .broadcast_mul(&shares.unsqueeze(1)?)?;
             Ok((tokens, output))
         };
         let results: Vec<_> = match input.device().is_cpu() {
@@ -55,6 +57,10 @@ impl FeedForward {
             false => busy.into_iter().map(run).collect::<Result<_>>()?,
         };
         let (tokens, outputs): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-        input.zeros_like()?.index_add(&Tensor::cat(&tokens, 0)?, &Tensor::cat(&outputs, 0)?, 0)
+        base.cloned().map_or_else(|| input.zeros_like(), Ok)?.index_add(
+            &Tensor::cat(&tokens, 0)?,
+            &Tensor::cat(&outputs, 0)?,
+            0,
+        )
     }
 }

@@ -114,12 +114,14 @@ impl Decoder {
 impl Layer {
     /// Everything after attention.
     fn finish(&self, state: &Tensor, mixed: &Tensor) -> Result<Tensor> {
-        let add = |state: &Tensor, change: Tensor, norm: &Option<Norm>| match norm {
-            Some(norm) => state + norm.forward(&change)?,
-            None => state + change,
+        let state = match &self.after_attention {
+            Some(norm) => (state + norm.forward(&self.attention_output.forward(mixed)?)?)?,
+            None => self.attention_output.add_to(Some(state), mixed)?,
         };
-        let state = add(state, self.attention_output.forward(mixed)?, &self.after_attention)?;
-        let change = self.feed_forward.forward(&self.feed_forward_norm.forward(&state)?)?;
-        add(&state, change, &self.after_feed_forward)
+        let input = self.feed_forward_norm.forward(&state)?;
+        match &self.after_feed_forward {
+            Some(norm) => state + norm.forward(&self.feed_forward.add_to(None, &input)?)?,
+            None => self.feed_forward.add_to(Some(&state), &input),
+        }
     }
 }

@@ -1,42 +1,59 @@
 //! GGUF's quantized blocks, repacked so that one vector holds four weights from each of several matrix rows.
 //!
-//! A *panel* is [`PANEL`] rows. For each GGUF block of those rows it stores the quantized bytes as *words* (four
-//! bytes from each row, in the file's own bit packing), then the scales, one after another across the rows. Nothing is
-//! rounded again, and the size stays within 3% of the file's.
+//! A *panel* is [`PANEL`] rows. For each GGUF block of those rows it stores each group's codes as *words* (four bytes
+//! from each row), then the scales, one after another across the rows. Nothing is rounded again, and the size stays
+//! within 3% of the file's.
+
+use std::array::from_fn;
+
+use half::f16;
 
 use super::simd::Simd;
 
 /// Matrix rows that are interleaved.
 pub const PANEL: usize = 32;
 
-/// Weights that share one scale of the input.
+/// Weights that are multiplied in one go.
 pub const GROUP: usize = 32;
 
-const WORD: usize = 4 * PANEL;
+pub const WORD: usize = 4 * PANEL;
 const HALVES: usize = 2 * PANEL;
 
-/// A weight is `scale * (code - CENTRE) - minimum`. `lane` is the first row of the panel that a vector covers.
-pub trait Format: 'static {
-    /// Bytes of one block in the file.
-    const FILE_BYTES: usize;
+/// Runs the body for each of a group's eight steps of four weights. Written out, every shift and offset is a constant.
+macro_rules! each_step {
+    ($step:ident => $body:block) => { each_step!($step => $body, 0 1 2 3 4 5 6 7) };
+    ($step:ident => $body:block, $($index:literal)*) => {$({
+        let $step: usize = $index;
+        $body
+    })*};
+}
+pub(super) use each_step;
+
+/// A weight is `scale * factor * (code - CENTRE) - minimum`. `lane` is the first row of the panel that a vector covers.
+pub trait Layout: 'static {
     /// Bytes of one block of a whole panel.
     const PACKED_BYTES: usize;
-    /// Groups in a block.
+    /// Groups in a block. A block has one scale, and so have the inputs that it meets.
     const GROUPS: usize;
-    /// Scales in a group.
+    /// Factors in a group. A block of one group has none.
     const SPANS: usize = 1;
     const CENTRE: i32 = 0;
     const HAS_MINIMUM: bool = false;
     /// Whether codes use all eight bits.
     const WIDE: bool = false;
-
-    fn pack(file: &[u8], row: usize, packed: &mut [u8]);
+    /// Unless `WIDE`, the largest input for which half a span's products, with centred codes, fit 16 bits.
+    const LARGEST_INPUT: f32 = 127.0;
 
     /// Weights `4 * step` to `4 * step + 3` of a group, one to a byte.
     fn codes<S: Simd>(simd: S, packed: &[u8], group: usize, step: usize, lane: usize) -> S::Int;
 
+    fn scale<S: Simd>(simd: S, packed: &[u8], lane: usize) -> S::Float;
+
     /// `span` counts through the block.
-    fn scale<S: Simd>(simd: S, packed: &[u8], span: usize, lane: usize) -> S::Float;
+    #[inline(always)]
+    fn factors<S: Simd>(simd: S, _packed: &[u8], _span: usize, _lane: usize) -> S::Int {
+        simd.load_factors(&[1; PANEL])
+    }
 
     #[inline(always)]
     fn minimum<S: Simd>(simd: S, _packed: &[u8], _group: usize, _lane: usize) -> S::Float {
@@ -44,23 +61,64 @@ pub trait Format: 'static {
     }
 }
 
+/// How a block is stored in a file.
+pub trait Format {
+    type Packed: Layout;
+    const FILE_BYTES: usize;
+
+    fn pack(file: &[u8], row: usize, packed: &mut [u8]);
+}
+
+/// Stores a group's codes of `BITS` bits in as many words. Below eight bits, the first four words hold the low nibbles
+/// of steps 0 to 3 and above them of steps 4 to 7, and the rest hold the higher bits of each step in turn.
 #[inline(always)]
-fn pack_words(bytes: &[u8], row: usize, packed: &mut [u8]) {
-    for (word, four) in bytes.as_chunks::<4>().0.iter().enumerate() {
-        packed[word * WORD + 4 * row..][..4].copy_from_slice(four);
+fn pack_codes<const BITS: usize>(codes: [u8; GROUP], group: usize, row: usize, packed: &mut [u8]) {
+    let steps: [u32; 8] = from_fn(|step| u32::from_le_bytes(codes.as_chunks().0[step]));
+    let packed = &mut packed[group * BITS * WORD + 4 * row..][..(BITS - 1) * WORD + 4];
+    let mut words = if BITS == 8 { steps } else { [0; 8] };
+    if BITS < 8 {
+        for (step, four) in steps.into_iter().enumerate() {
+            let place = step * (BITS - 4);
+            words[step % 4] |= (four & 0x0f0f_0f0f) << (step / 4 * 4);
+            words[4 + place / 8] |= (four >> 4 & 0x0f0f_0f0f) << (place % 8);
+        }
     }
+    for word in 0..BITS {
+        packed[word * WORD..][..4].copy_from_slice(&words[word].to_le_bytes());
+    }
+}
+
+/// Undoes [`pack_codes`] for one step of a vector of rows.
+#[inline(always)]
+pub fn load_codes<S: Simd, const BITS: usize>(
+    simd: S,
+    packed: &[u8],
+    group: usize,
+    step: usize,
+    lane: usize,
+) -> S::Int {
+    let packed = &packed[group * BITS * WORD + 4 * lane..][..(BITS - 1) * WORD + 4 * S::LANES];
+    if BITS == 8 {
+        return simd.load_int(&packed[step * WORD..]);
+    }
+    let low = simd.shift_right(simd.load_int(&packed[step % 4 * WORD..]), step / 4 * 4);
+    let low = simd.and(low, simd.splat_int(0x0f0f_0f0f));
+    if BITS == 4 {
+        return low;
+    }
+    let place = step * (BITS - 4);
+    let high = simd.load_int(&packed[(4 + place / 8) * WORD..]);
+    let high = if place % 8 > 4 {
+        simd.shift_right(high, place % 8 - 4)
+    } else {
+        simd.shift_left(high, 4 - place % 8)
+    };
+    simd.or(low, simd.and(high, simd.splat_int(((1 << BITS) - 16) * 0x0101_0101)))
 }
 
 #[inline(always)]
 fn pack_half(bytes: &[u8], row: usize, packed: &mut [u8]) {
     packed[2 * row..][..2].copy_from_slice(&bytes[..2]);
-}
-
-/// Bits `shift..` of each byte of a word, under `mask`.
-#[inline(always)]
-fn bits<S: Simd>(simd: S, packed: &[u8], word: usize, lane: usize, shift: usize, mask: u8) -> S::Int {
-    let bytes = simd.load_int(&packed[word * WORD + 4 * lane..]);
-    simd.and(simd.shift_right(bytes, shift), simd.splat_int(i32::from_ne_bytes([mask; 4])))
 }
 
 /// A block's half-precision scale times a group's small integer scale.
@@ -69,89 +127,111 @@ fn two_level<S: Simd>(simd: S, halves: &[u8], small: &[u8], lane: usize) -> S::F
     simd.mul(simd.load_half_bytes(&halves[2 * lane..]), simd.load_signed_bytes(&small[lane..]))
 }
 
-pub struct Q8Zero;
+/// One group and one scale to a block.
+/// With `BOUNDED`, eight-bit codes are small enough in total for narrow sums: see [`Floats`].
+pub struct Centred<const BITS: usize, const BOUNDED: bool = false>;
+pub type Q4Zero = Centred<4>;
+pub type Q5Zero = Centred<5>;
+pub type Q8Zero = Centred<8>;
 
-impl Format for Q8Zero {
-    const FILE_BYTES: usize = 34;
-    const PACKED_BYTES: usize = 8 * WORD + HALVES;
-    const GROUPS: usize = 1;
-    const CENTRE: i32 = 128;
-    const WIDE: bool = true;
-
-    #[inline(always)]
-    fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
-        let unsigned: [u8; 32] = std::array::from_fn(|at| file[2 + at] ^ 0x80);
-        pack_words(&unsigned, row, packed);
-        pack_half(file, row, &mut packed[8 * WORD..]);
-    }
-
-    #[inline(always)]
-    fn codes<S: Simd>(simd: S, packed: &[u8], _group: usize, step: usize, lane: usize) -> S::Int {
-        simd.load_int(&packed[step * WORD + 4 * lane..])
-    }
-
-    #[inline(always)]
-    fn scale<S: Simd>(simd: S, packed: &[u8], _span: usize, lane: usize) -> S::Float {
-        simd.load_half_bytes(&packed[8 * WORD + 2 * lane..])
-    }
-}
-
-/// Q4_0, and with one more word for the fifth bits, Q5_0.
-pub struct Nibbles<const FIFTH: usize>;
-pub type Q4Zero = Nibbles<0>;
-pub type Q5Zero = Nibbles<1>;
-
-impl<const FIFTH: usize> Format for Nibbles<FIFTH> {
-    const FILE_BYTES: usize = 18 + 4 * FIFTH;
-    const PACKED_BYTES: usize = (4 + FIFTH) * WORD + HALVES;
-    const GROUPS: usize = 1;
-    const CENTRE: i32 = 8 << FIFTH;
+impl<const BITS: usize> Format for Centred<BITS> {
+    type Packed = Self;
+    const FILE_BYTES: usize = 2 + 4 * BITS;
 
     #[inline(always)]
     fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
-        pack_words(&file[2 + 4 * FIFTH..], row, packed);
-        if FIFTH == 1 {
-            // Bit `4 * step + byte` moves to bit `step` of that byte.
-            let fifth = u32::from_le_bytes([file[2], file[3], file[4], file[5]]);
-            let spread = |step: u32| (((fifth >> (4 * step) & 0xf) * 0x0020_4081) & 0x0101_0101) << step;
-            pack_words(&(0..8).map(spread).sum::<u32>().to_le_bytes(), row, &mut packed[4 * WORD..]);
+        let nibbles = &file[Self::FILE_BYTES - 16..];
+        let mut codes: [u8; GROUP] = match BITS {
+            8 => from_fn(|at| file[2 + at] ^ 0x80),
+            _ => from_fn(|at| nibbles[at % 16] >> (at / 16 * 4) & 0xf),
+        };
+        if BITS == 5 {
+            for (step, four) in codes.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                // Spreads four bits over four bytes.
+                let fifth =
+                    (u32::from(file[2 + step / 2] >> (step % 2 * 4) & 0xf) * 0x0020_4081) & 0x0101_0101;
+                *four = (u32::from_le_bytes(*four) | fifth << 4).to_le_bytes();
+            }
         }
-        pack_half(file, row, &mut packed[(4 + FIFTH) * WORD..]);
-    }
-
-    #[inline(always)]
-    fn codes<S: Simd>(simd: S, packed: &[u8], _group: usize, step: usize, lane: usize) -> S::Int {
-        let low = bits(simd, packed, step % 4, lane, 4 * (step / 4), 0xf);
-        if FIFTH == 0 { low } else { simd.or(low, simd.shift_left(bits(simd, packed, 4, lane, step, 1), 4)) }
-    }
-
-    #[inline(always)]
-    fn scale<S: Simd>(simd: S, packed: &[u8], _span: usize, lane: usize) -> S::Float {
-        simd.load_half_bytes(&packed[(4 + FIFTH) * WORD + 2 * lane..])
+        pack_codes::<BITS>(codes, 0, row, packed);
+        pack_half(file, row, &mut packed[BITS * WORD..]);
     }
 }
 
-/// Q4_K, and with eight leading words for the fifth bits, Q5_K.
-pub struct WithMinimum<const FIFTH: usize>;
-pub type Q4K = WithMinimum<0>;
-pub type Q5K = WithMinimum<8>;
+impl<const BITS: usize, const BOUNDED: bool> Layout for Centred<BITS, BOUNDED> {
+    const PACKED_BYTES: usize = BITS * WORD + HALVES;
+    const GROUPS: usize = 1;
+    const CENTRE: i32 = 1 << (BITS - 1);
+    const WIDE: bool = BITS == 8 && !BOUNDED;
+    const LARGEST_INPUT: f32 = if BOUNDED { 63.0 } else { 127.0 };
 
-impl<const FIFTH: usize> WithMinimum<FIFTH> {
-    const SCALE: usize = (32 + FIFTH) * WORD;
+    #[inline(always)]
+    fn codes<S: Simd>(simd: S, packed: &[u8], group: usize, step: usize, lane: usize) -> S::Int {
+        load_codes::<S, BITS>(simd, packed, group, step, lane)
+    }
+
+    #[inline(always)]
+    fn scale<S: Simd>(simd: S, packed: &[u8], lane: usize) -> S::Float {
+        simd.load_half_bytes(&packed[BITS * WORD + 2 * lane..])
+    }
+}
+
+/// 32-bit floats, which are rounded as they are packed. The scale is as fine as narrow sums allow, which leaves
+/// most groups more than seven bits.
+pub struct Floats;
+
+impl Format for Floats {
+    type Packed = Centred<8, true>;
+    const FILE_BYTES: usize = 4 * GROUP;
+
+    #[inline(always)]
+    fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
+        // The most that the sizes of 16 codes may add up to, less what rounding them and the scale may add.
+        const ROOM: f32 = i16::MAX as f32 / Centred::<8, true>::LARGEST_INPUT - 9.0;
+        let values: [f32; GROUP] = from_fn(|at| f32::from_le_bytes(file.as_chunks().0[at]));
+        let (mut largest, mut sizes) = (0, [0.0; 4]);
+        for (at, value) in values.iter().enumerate() {
+            largest = value.abs().to_bits().max(largest);
+            sizes[at % 4] += value.abs();
+        }
+        let fullest = (sizes[0] + sizes[1]).max(sizes[2] + sizes[3]);
+        let scale =
+            f16::from_f32((f32::from_bits(largest) / 127.0).max(fullest / ROOM)).max(f16::MIN_POSITIVE);
+        // Adding 2^23 leaves the nearest whole number in a float's low bits.
+        let (inverse, offset) = (scale.to_f32().recip(), 8_388_608.0 + 128.0);
+        pack_codes::<8>(values.map(|value| (value * inverse + offset).to_bits() as u8), 0, row, packed);
+        pack_half(&scale.to_le_bytes(), row, &mut packed[8 * WORD..]);
+    }
+}
+
+/// Eight groups to a block, each with a scale and a minimum.
+pub struct WithMinimum<const BITS: usize>;
+pub type Q4K = WithMinimum<4>;
+pub type Q5K = WithMinimum<5>;
+
+impl<const BITS: usize> WithMinimum<BITS> {
+    const SCALE: usize = 8 * BITS * WORD;
     const MINIMUM: usize = Self::SCALE + HALVES;
     const GROUP_SCALES: usize = Self::MINIMUM + HALVES;
     const GROUP_MINIMUMS: usize = Self::GROUP_SCALES + 8 * PANEL;
 }
 
-impl<const FIFTH: usize> Format for WithMinimum<FIFTH> {
-    const FILE_BYTES: usize = 144 + 4 * FIFTH;
-    const PACKED_BYTES: usize = Self::GROUP_MINIMUMS + 8 * PANEL;
-    const GROUPS: usize = 8;
-    const HAS_MINIMUM: bool = true;
+impl<const BITS: usize> Format for WithMinimum<BITS> {
+    type Packed = Self;
+    const FILE_BYTES: usize = 16 + 32 * BITS;
 
     #[inline(always)]
     fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
-        pack_words(&file[16..], row, packed);
+        for group in 0..8 {
+            let nibbles = &file[Self::FILE_BYTES - 128 + group / 2 * GROUP..][..GROUP];
+            let fifth = |at: usize| if BITS == 5 { (file[16 + at] >> group & 1) << 4 } else { 0 };
+            pack_codes::<BITS>(
+                from_fn(|at| nibbles[at] >> (group % 2 * 4) & 0xf | fifth(at)),
+                group,
+                row,
+                packed,
+            );
+        }
         pack_half(file, row, &mut packed[Self::SCALE..]);
         pack_half(&file[2..], row, &mut packed[Self::MINIMUM..]);
         // Six bits each: the first four groups' stand whole, and the last four's are split over the spare bits.
@@ -164,28 +244,50 @@ impl<const FIFTH: usize> Format for WithMinimum<FIFTH> {
             packed[Self::GROUP_MINIMUMS + 4 * PANEL + at] = (shared >> 4) | (minimum >> 6 << 4);
         }
     }
+}
+
+impl<const BITS: usize> Layout for WithMinimum<BITS> {
+    const PACKED_BYTES: usize = Self::GROUP_MINIMUMS + 8 * PANEL;
+    const GROUPS: usize = 8;
+    /// The file's five-bit codes are not centred, and too large as they are. The minimum makes up for it.
+    const CENTRE: i32 = if BITS == 4 { 0 } else { 16 };
+    const HAS_MINIMUM: bool = true;
 
     #[inline(always)]
     fn codes<S: Simd>(simd: S, packed: &[u8], group: usize, step: usize, lane: usize) -> S::Int {
-        let low = bits(simd, packed, FIFTH + 8 * (group / 2) + step, lane, 4 * (group % 2), 0xf);
-        if FIFTH == 0 {
-            low
-        } else {
-            simd.or(low, simd.shift_left(bits(simd, packed, step, lane, group, 1), 4))
-        }
+        load_codes::<S, BITS>(simd, packed, group, step, lane)
     }
 
     #[inline(always)]
-    fn scale<S: Simd>(simd: S, packed: &[u8], span: usize, lane: usize) -> S::Float {
-        two_level(simd, &packed[Self::SCALE..], &packed[Self::GROUP_SCALES + span * PANEL..], lane)
+    fn scale<S: Simd>(simd: S, packed: &[u8], lane: usize) -> S::Float {
+        simd.load_half_bytes(&packed[Self::SCALE + 2 * lane..])
+    }
+
+    #[inline(always)]
+    fn factors<S: Simd>(simd: S, packed: &[u8], span: usize, lane: usize) -> S::Int {
+        simd.load_factors(&packed[Self::GROUP_SCALES + span * PANEL + lane..])
     }
 
     #[inline(always)]
     fn minimum<S: Simd>(simd: S, packed: &[u8], group: usize, lane: usize) -> S::Float {
-        two_level(simd, &packed[Self::MINIMUM..], &packed[Self::GROUP_MINIMUMS + group * PANEL..], lane)
+        let minimum =
+            two_level(simd, &packed[Self::MINIMUM..], &packed[Self::GROUP_MINIMUMS + group * PANEL..], lane);
+        match Self::CENTRE {
+            0 => minimum,
+            centre => {
+                let step = two_level(
+                    simd,
+                    &packed[Self::SCALE..],
+                    &packed[Self::GROUP_SCALES + group * PANEL..],
+                    lane,
+                );
+                simd.mul_add(step, simd.splat(-centre as f32), minimum)
+            }
+        }
     }
 }
 
+/// Eight groups to a block, each with two scales.
 pub struct Q6K;
 
 impl Q6K {
@@ -194,31 +296,44 @@ impl Q6K {
 }
 
 impl Format for Q6K {
+    type Packed = Self;
     const FILE_BYTES: usize = 210;
+
+    #[inline(always)]
+    fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
+        for group in 0..8 {
+            let (half, quarter) = (group / 4, group % 4);
+            let (low, high) =
+                (&file[(2 * half + quarter % 2) * GROUP..][..GROUP], &file[(4 + half) * GROUP..][..GROUP]);
+            let codes =
+                from_fn(|at| low[at] >> (quarter / 2 * 4) & 0xf | (high[at] >> (2 * quarter) & 3) << 4);
+            pack_codes::<6>(codes, group, row, packed);
+        }
+        pack_half(&file[208..], row, &mut packed[Self::SCALE..]);
+        for span in 0..16 {
+            packed[Self::SPAN_SCALES + span * PANEL + row] = file[192 + span];
+        }
+    }
+}
+
+impl Layout for Q6K {
     const PACKED_BYTES: usize = Self::SPAN_SCALES + 16 * PANEL;
     const GROUPS: usize = 8;
     const SPANS: usize = 2;
     const CENTRE: i32 = 32;
 
     #[inline(always)]
-    fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
-        pack_words(&file[..192], row, packed);
-        pack_half(&file[208..], row, &mut packed[Self::SCALE..]);
-        for span in 0..16 {
-            packed[Self::SPAN_SCALES + span * PANEL + row] = file[192 + span];
-        }
-    }
-
-    #[inline(always)]
     fn codes<S: Simd>(simd: S, packed: &[u8], group: usize, step: usize, lane: usize) -> S::Int {
-        let (half, quarter) = (group / 4, group % 4);
-        let low = bits(simd, packed, 16 * half + 8 * (quarter % 2) + step, lane, 4 * (quarter / 2), 0xf);
-        let high = bits(simd, packed, 32 + 8 * half + step, lane, 2 * quarter, 3);
-        simd.or(low, simd.shift_left(high, 4))
+        load_codes::<S, 6>(simd, packed, group, step, lane)
     }
 
     #[inline(always)]
-    fn scale<S: Simd>(simd: S, packed: &[u8], span: usize, lane: usize) -> S::Float {
-        two_level(simd, &packed[Self::SCALE..], &packed[Self::SPAN_SCALES + span * PANEL..], lane)
+    fn scale<S: Simd>(simd: S, packed: &[u8], lane: usize) -> S::Float {
+        simd.load_half_bytes(&packed[Self::SCALE + 2 * lane..])
+    }
+
+    #[inline(always)]
+    fn factors<S: Simd>(simd: S, packed: &[u8], span: usize, lane: usize) -> S::Int {
+        simd.load_factors(&packed[Self::SPAN_SCALES + span * PANEL + lane..])
     }
 }

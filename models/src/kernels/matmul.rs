@@ -1,4 +1,4 @@
-//! The quantized matrix product: inputs are rounded to eight bits in groups of 32, and multiplied in integers in
+//! The quantized matrix product: inputs are rounded to a byte each, block by block, and multiplied in integers in
 //! register tiles of six tokens by two vectors of weight rows.
 
 use std::io;
@@ -8,24 +8,28 @@ use candle_core::quantized::GgmlDType;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::formats::{Format, GROUP, PANEL, Q4K, Q4Zero, Q5K, Q5Zero, Q6K, Q8Zero};
-use super::simd::{Isa, Kernel, Simd};
-use super::tiles::{Tile, tiles};
+use super::formats::{Floats, Format, GROUP, Layout, PANEL, Q4K, Q4Zero, Q5K, Q5Zero, Q6K, Q8Zero};
+use super::product::{InputGroup, Operands, Product, Round};
+use super::simd::Isa;
+use super::tiles::{Tile, tiles, zeros};
+use super::unpacked::{Unpack, Unpacked};
 
 const TILE_TOKENS: usize = 6;
+const CACHE_LINE: usize = 64;
 
 /// Tasks for each thread: enough to even out the load, few enough to keep each one's memory reads long.
 const TASKS_PER_THREAD: usize = 4;
 
-/// How far ahead of the product the weights are fetched, in bytes.
-const PREFETCH: usize = 4096;
+/// From this many tokens on, a panel is unpacked before it is used.
+const UNPACK_TOKENS: usize = 13;
 
 type Multiply = fn(&PackedMatrix, &[f32], Vec<&mut [f32]>);
 
-/// For each token's row of `input`, its product with each matrix plus that matrix's bias, side by side.
-pub fn multiply(matrices: &[PackedMatrix], input: &[f32]) -> Vec<f32> {
+/// For each token's row of `input`, its product with each matrix plus that matrix's bias, side by side, added to the
+/// same row of `base`.
+pub fn multiply(matrices: &[PackedMatrix], input: &[f32], base: Option<&[f32]>) -> Vec<f32> {
     let width: usize = matrices.iter().map(PackedMatrix::rows).sum();
-    let mut output = vec![0.0; input.len() / matrices[0].columns * width];
+    let mut output = base.map_or_else(|| zeros(input.len() / matrices[0].columns * width), <[f32]>::to_vec);
     let mut rest: Vec<&mut [f32]> = output.chunks_mut(width).collect();
     let mut shares = Vec::new();
     for matrix in matrices {
@@ -49,11 +53,11 @@ pub struct PackedMatrix {
 }
 
 impl PackedMatrix {
-    /// Repacks whole GGUF rows; `None` for a type that has no kernel.
+    /// Repacks runs of whole GGUF rows as one matrix; `None` for a type that has no kernel.
     pub fn new(
         isa: Isa,
         dtype: GgmlDType,
-        file: &[u8],
+        files: &[&[u8]],
         columns: usize,
         bias: &[f32],
     ) -> Option<io::Result<Self>> {
@@ -66,40 +70,46 @@ impl PackedMatrix {
             GgmlDType::Q6K => Self::pack::<Q6K>,
             _ => return None,
         };
-        Some(pack(isa, file, columns, bias))
+        Some(pack(isa, files, columns, bias))
+    }
+
+    /// Quantizes whole rows of 32-bit floats.
+    pub fn quantize(isa: Isa, floats: &[&[u8]], columns: usize, bias: &[f32]) -> io::Result<Self> {
+        Self::pack::<Floats>(isa, floats, columns, bias)
     }
 
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    fn pack<F: Format>(isa: Isa, file: &[u8], columns: usize, bias: &[f32]) -> io::Result<Self> {
-        let blocks = columns / (F::GROUPS * GROUP);
+    fn pack<F: Format>(isa: Isa, files: &[&[u8]], columns: usize, bias: &[f32]) -> io::Result<Self> {
+        let blocks = columns / (F::Packed::GROUPS * GROUP);
         let row_bytes = blocks * F::FILE_BYTES;
-        let rows = file.len() / row_bytes;
-        let mut panels = MmapMut::map_anon(rows.div_ceil(PANEL) * blocks * F::PACKED_BYTES)?;
+        let file_rows: Vec<&[u8]> = files.iter().flat_map(|file| file.chunks_exact(row_bytes)).collect();
+        let rows = file_rows.len();
+        let mut panels = MmapMut::map_anon(rows.div_ceil(PANEL) * blocks * F::Packed::PACKED_BYTES)?;
         // Only a hint: huge pages make loading and decoding faster where the kernel grants them.
         #[cfg(target_os = "linux")]
         let _ = panels.advise(memmap2::Advice::HugePage);
-        let pairs = panels.par_chunks_mut(blocks * F::PACKED_BYTES).zip(file.par_chunks(PANEL * row_bytes));
+        let pairs = panels.par_chunks_mut(blocks * F::Packed::PACKED_BYTES).zip(file_rows.par_chunks(PANEL));
         pairs.for_each(|(panel, file_rows)| {
-            for (block, packed) in panel.chunks_exact_mut(F::PACKED_BYTES).enumerate() {
-                for (row, file_row) in file_rows.chunks_exact(row_bytes).enumerate().take(PANEL) {
+            for (block, packed) in panel.chunks_exact_mut(F::Packed::PACKED_BYTES).enumerate() {
+                for (row, file_row) in file_rows.iter().enumerate().take(PANEL) {
                     F::pack(&file_row[block * F::FILE_BYTES..][..F::FILE_BYTES], row, packed);
                 }
             }
         });
         let mut bias = bias.to_vec();
         bias.resize(rows.next_multiple_of(PANEL), 0.0);
-        Ok(Self { isa, rows, columns, panels, bias, multiply: Self::multiply_as::<F> })
+        Ok(Self { isa, rows, columns, panels, bias, multiply: Self::multiply_as::<F::Packed> })
     }
 
-    fn multiply_as<F: Format>(&self, input: &[f32], output: Vec<&mut [f32]>) {
+    fn multiply_as<L: Layout>(&self, input: &[f32], output: Vec<&mut [f32]>) {
         let groups = self.columns / GROUP;
         let mut rounded = vec![InputGroup::default(); input.len() / GROUP];
         let bands =
             rounded.par_chunks_mut(TILE_TOKENS * groups).zip(input.par_chunks(TILE_TOKENS * self.columns));
-        bands.for_each(|(to, from)| self.isa.run(Round::<F> { from, to, groups, format: PhantomData }));
+        bands.for_each(|(to, from)| self.isa.run(Round::<L> { from, to, groups, layout: PhantomData }));
 
         let tasks = TASKS_PER_THREAD * rayon::current_num_threads();
         let stripe = self.rows.div_ceil(tasks).next_multiple_of(PANEL);
@@ -107,183 +117,47 @@ impl PackedMatrix {
         stripes
             .into_par_iter()
             .with_max_len(1)
-            .for_each(|stripe| self.multiply_stripe::<F>(&rounded, stripe));
+            .for_each(|stripe| self.multiply_stripe::<L>(&rounded, stripe));
     }
 
-    fn multiply_stripe<F: Format>(&self, rounded: &[InputGroup], mut stripe: Tile) {
+    fn multiply_stripe<L: Layout>(&self, rounded: &[InputGroup], mut stripe: Tile) {
         let groups = self.columns / GROUP;
-        let panel_bytes = groups / F::GROUPS * F::PACKED_BYTES;
+        let panel_bytes = groups / L::GROUPS * L::PACKED_BYTES;
+        // Eight-bit codes have nothing to unpack.
+        let unpacks = L::CENTRE != 128 && stripe.rows.len() >= UNPACK_TOKENS;
+        let mut scratch =
+            vec![0; if unpacks { groups / L::GROUPS * Unpacked::<L>::PACKED_BYTES + CACHE_LINE } else { 0 }];
         for column in (0..stripe.rows[0].len()).step_by(PANEL) {
-            let first_row = stripe.first_column + column;
-            let panel = &self.panels[first_row / PANEL * panel_bytes..][..panel_bytes];
-            let bias = &self.bias[first_row..][..PANEL];
-            for (inputs, output) in
-                rounded.chunks(TILE_TOKENS * groups).zip(stripe.rows.chunks_mut(TILE_TOKENS))
-            {
-                let operands = Operands { panel, bias, inputs, output, column };
-                match operands.output.len() {
-                    1 => self.isa.run(Product::<F, 1>(operands, PhantomData)),
-                    2 => self.isa.run(Product::<F, 2>(operands, PhantomData)),
-                    3 => self.isa.run(Product::<F, 3>(operands, PhantomData)),
-                    4 => self.isa.run(Product::<F, 4>(operands, PhantomData)),
-                    5 => self.isa.run(Product::<F, 5>(operands, PhantomData)),
-                    _ => self.isa.run(Product::<F, TILE_TOKENS>(operands, PhantomData)),
-                }
+            let panel = &self.panels[(stripe.first_column + column) / PANEL * panel_bytes..][..panel_bytes];
+            if unpacks {
+                let aligned = scratch.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+                self.isa.run(Unpack::<L> { panel, to: &mut scratch[aligned..], layout: PhantomData });
+                self.multiply_panel::<Unpacked<L>>(&scratch[aligned..], rounded, &mut stripe, column);
+            } else {
+                self.multiply_panel::<L>(panel, rounded, &mut stripe, column);
             }
         }
     }
-}
 
-/// One token's 32 inputs, rounded, with the terms that the weights' centre and minimum contribute.
-#[derive(Clone, Copy, Default)]
-struct InputGroup {
-    /// Four signed bytes each.
-    codes: [i32; GROUP / 4],
-    scale: f32,
-    /// Minus the sum of the inputs.
-    negated_sum: f32,
-    /// For each span, minus the weights' centre times the sum of the codes.
-    centring: [i32; 2],
-}
-
-/// Rounds a band of tokens. The result is ordered by group and then by token, as [`Product`] reads it.
-struct Round<'a, F> {
-    from: &'a [f32],
-    to: &'a mut [InputGroup],
-    groups: usize,
-    format: PhantomData<F>,
-}
-
-impl<F: Format> Kernel for Round<'_, F> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let tokens = self.to.len() / self.groups;
-        let centre = F::CENTRE - if F::WIDE { S::WIDE_CENTRE } else { 0 };
-        for (token, row) in self.from.chunks_exact(self.groups * GROUP).enumerate() {
-            for (group, values) in row.as_chunks::<GROUP>().0.iter().enumerate() {
-                let mut largest = simd.splat(0.0);
-                for at in (0..GROUP).step_by(S::LANES) {
-                    let vector = simd.load(&values[at..]);
-                    largest = simd.max(largest, simd.max(vector, simd.sub(simd.splat(0.0), vector)));
-                }
-                let scale = simd.max_lanes(largest) / 127.0;
-                let inverse = simd.splat(if scale > f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 });
-                let mut codes = [0; GROUP];
-                for at in (0..GROUP).step_by(S::LANES) {
-                    simd.store_int(simd.round(simd.mul(simd.load(&values[at..]), inverse)), &mut codes[at..]);
-                }
-                let (mut bytes, mut sums) = ([0; GROUP], [0i32; 2]);
-                for at in 0..GROUP {
-                    bytes[at] = codes[at] as u8;
-                    sums[at * F::SPANS / GROUP] = sums[at * F::SPANS / GROUP].wrapping_add(codes[at]);
-                }
-                let rounded = &mut self.to[group * tokens + token];
-                for (word, four) in bytes.as_chunks::<4>().0.iter().enumerate() {
-                    rounded.codes[word] = i32::from_ne_bytes(*four);
-                }
-                rounded.scale = scale;
-                rounded.negated_sum = -scale * sums[0] as f32;
-                rounded.centring = [sums[0].wrapping_mul(-centre), sums[1].wrapping_mul(-centre)];
-            }
-        }
-    }
-}
-
-struct Operands<'a, 'b> {
-    panel: &'a [u8],
-    bias: &'a [f32],
-    inputs: &'a [InputGroup],
-    output: &'a mut [&'b mut [f32]],
-    /// Where the panel's results start in each output row.
-    column: usize,
-}
-
-/// One panel times `TOKENS` tokens.
-struct Product<'a, 'b, F, const TOKENS: usize>(Operands<'a, 'b>, PhantomData<F>);
-
-impl<F: Format, const TOKENS: usize> Kernel for Product<'_, '_, F, TOKENS> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let Operands { panel, bias, inputs, output, column } = self.0;
-        let inputs = inputs.as_chunks::<TOKENS>().0;
-        let mut results = [[0.0; PANEL]; TOKENS];
-        for pass in 0..PANEL / (2 * S::LANES) {
-            let lanes = [2 * pass * S::LANES, (2 * pass + 1) * S::LANES];
-            let mut totals = [[simd.load(&bias[lanes[0]..]), simd.load(&bias[lanes[1]..])]; TOKENS];
-            for (block, inputs) in panel.chunks_exact(F::PACKED_BYTES).zip(inputs.chunks_exact(F::GROUPS)) {
-                for group in 0..F::GROUPS {
-                    let share = F::PACKED_BYTES / F::GROUPS;
-                    for line in 0..share.div_ceil(64) {
-                        simd.prefetch(block.as_ptr().wrapping_add(PREFETCH + group * share + 64 * line));
-                    }
-                    add_group::<S, F, TOKENS>(simd, block, group, lanes, &inputs[group], &mut totals);
-                }
-            }
-            for token in 0..TOKENS {
-                simd.store(totals[token][0], &mut results[token][lanes[0]..]);
-                simd.store(totals[token][1], &mut results[token][lanes[1]..]);
-            }
-        }
-        for (row, result) in output.iter_mut().zip(&results) {
-            match row[column..].first_chunk_mut() {
-                Some(whole) => *whole = *result,
-                None => row[column..].iter_mut().zip(result).for_each(|(to, from)| *to = *from),
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn add_group<S: Simd, F: Format, const TOKENS: usize>(
-    simd: S,
-    block: &[u8],
-    group: usize,
-    lanes: [usize; 2],
-    inputs: &[InputGroup; TOKENS],
-    totals: &mut [[S::Float; 2]; TOKENS],
-) {
-    let steps = GROUP / 4 / F::SPANS;
-    for span in 0..F::SPANS {
-        let mut sums = [[simd.splat_int(0); 2]; TOKENS];
-        if F::CENTRE != 0 {
-            for token in 0..TOKENS {
-                sums[token] = [simd.splat_int(inputs[token].centring[span]); 2];
-            }
-        }
-        for step in span * steps..(span + 1) * steps {
-            let weights =
-                [F::codes(simd, block, group, step, lanes[0]), F::codes(simd, block, group, step, lanes[1])];
-            for token in 0..TOKENS {
-                let four = simd.splat_int(inputs[token].codes[step]);
-                for side in 0..2 {
-                    let (sum, weights) = (sums[token][side], weights[side]);
-                    sums[token][side] = if F::WIDE {
-                        simd.dot_wide(sum, weights, four)
-                    } else {
-                        simd.dot(sum, weights, four)
-                    };
-                }
-            }
-        }
-        for side in 0..2 {
-            let scale = F::scale(simd, block, group * F::SPANS + span, lanes[side]);
-            for token in 0..TOKENS {
-                let both = simd.mul(scale, simd.splat(inputs[token].scale));
-                totals[token][side] =
-                    simd.mul_add(simd.to_float(sums[token][side]), both, totals[token][side]);
-            }
-        }
-    }
-    if F::HAS_MINIMUM {
-        for side in 0..2 {
-            let minimum = F::minimum(simd, block, group, lanes[side]);
-            for token in 0..TOKENS {
-                totals[token][side] =
-                    simd.mul_add(minimum, simd.splat(inputs[token].negated_sum), totals[token][side]);
+    fn multiply_panel<L: Layout>(
+        &self,
+        panel: &[u8],
+        rounded: &[InputGroup],
+        stripe: &mut Tile,
+        column: usize,
+    ) {
+        let bias = &self.bias.as_chunks().0[(stripe.first_column + column) / PANEL];
+        let bands =
+            rounded.chunks(TILE_TOKENS * self.columns / GROUP).zip(stripe.rows.chunks_mut(TILE_TOKENS));
+        for (band, (inputs, output)) in bands.enumerate() {
+            let operands = Operands { panel, bias, inputs, output, column, is_cold: band == 0 };
+            match operands.output.len() {
+                1 => self.isa.run(Product::<L, 1>(operands, PhantomData)),
+                2 => self.isa.run(Product::<L, 2>(operands, PhantomData)),
+                3 => self.isa.run(Product::<L, 3>(operands, PhantomData)),
+                4 => self.isa.run(Product::<L, 4>(operands, PhantomData)),
+                5 => self.isa.run(Product::<L, 5>(operands, PhantomData)),
+                _ => self.isa.run(Product::<L, TILE_TOKENS>(operands, PhantomData)),
             }
         }
     }
@@ -295,48 +169,69 @@ mod tests {
     use candle_core::{Device, Tensor};
 
     use super::*;
-    use crate::testing::noise;
+    use crate::testing::{assert_close, noise};
 
     /// The same rounding of the input, then plain arithmetic on candle's own decoding of the weights.
-    fn reference(weights: &[f32], input: &[f32], bias: f32) -> f32 {
-        let groups = input.chunks(GROUP).zip(weights.chunks(GROUP));
-        let products = groups.flat_map(|(inputs, weights)| {
-            let scale = inputs.iter().fold(0f32, |largest, value| largest.max(value.abs())) / 127.0;
-            inputs
-                .iter()
-                .zip(weights)
-                .map(move |(x, w)| f64::from((x * (1.0 / scale)).round_ties_even() * scale * w))
+    fn reference(weights: &[f32], input: &[f32], block: usize, limit: f32) -> f32 {
+        let products = input.chunks(block).zip(weights.chunks(block)).flat_map(|(inputs, weights)| {
+            let largest = inputs.iter().fold(0f32, |largest, value| largest.max(value.abs()));
+            let rounded =
+                inputs.iter().map(move |x| (x * (limit / largest)).round_ties_even() * largest / limit);
+            rounded.zip(weights).map(|(x, w)| f64::from(x * w))
         });
-        products.sum::<f64>() as f32 + bias
+        products.sum::<f64>() as f32
+    }
+
+    const ROWS: usize = 71;
+    const COLUMNS: usize = 512;
+
+    /// Random values, but for a first row that is all at the extreme, where narrow sums are fullest.
+    fn values(seed: u64, rows: usize) -> Vec<f32> {
+        let mut values = noise(seed, rows * COLUMNS);
+        values[..COLUMNS]
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, value)| *value = if at % 32 == 31 { 0.0 } else { -1.0 });
+        values
     }
 
     #[test]
     fn every_format_and_tile_size_matches_the_scalar_reference() {
         use GgmlDType::*;
-        let (rows, columns) = (71, 512);
-        let dense = Tensor::from_vec(noise(1, rows * columns), (rows, columns), &Device::Cpu).unwrap();
-        let bias = noise(2, rows);
+        let dense = Tensor::from_vec(values(1, ROWS), (ROWS, COLUMNS), &Device::Cpu).unwrap();
+        let bias = noise(2, ROWS);
         for dtype in [Q4_0, Q5_0, Q8_0, Q4K, Q5K, Q6K] {
             let quantized = QTensor::quantize(&dense, dtype).unwrap();
             let weights = quantized.dequantize(&Device::Cpu).unwrap().to_vec2::<f32>().unwrap();
             for isa in Isa::available() {
-                let matrix = PackedMatrix::new(isa, dtype, &quantized.data().unwrap(), columns, &bias);
+                let matrix = PackedMatrix::new(isa, dtype, &[&quantized.data().unwrap()], COLUMNS, &bias);
                 let matrices = [matrix.unwrap().unwrap()];
-                for tokens in (1..=6).chain([13]) {
-                    let input = noise(3, tokens * columns);
-                    let output = multiply(&matrices, &input);
-                    assert_eq!(output.len(), tokens * rows);
-                    for (at, got) in output.iter().enumerate() {
-                        let (token, row) = (at / rows, at % rows);
-                        let wanted =
-                            reference(&weights[row], &input[token * columns..][..columns], bias[row]);
-                        assert!(
-                            (got - wanted).abs() < 1e-3,
-                            "{dtype:?} {isa:?} {tokens}: {got} for {wanted}"
-                        );
-                    }
+                let limit = if dtype == Q8_0 && isa.name() == "avx2" { 64.0 } else { 127.0 };
+                for tokens in (1..=TILE_TOKENS).chain([UNPACK_TOKENS]) {
+                    let (input, base) = (values(3, tokens), noise(4, tokens * ROWS));
+                    let product = |at: usize| {
+                        let (input, row) = (&input[at / ROWS * COLUMNS..][..COLUMNS], at % ROWS);
+                        reference(&weights[row], input, dtype.block_size(), limit) + bias[row] + base[at]
+                    };
+                    let wanted: Vec<f32> = (0..tokens * ROWS).map(product).collect();
+                    assert_close(&multiply(&matrices, &input, Some(&base)), &wanted, 1e-3);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn floats_are_quantized_closely() {
+        let (weights, input) = (values(1, ROWS), values(3, UNPACK_TOKENS));
+        let bytes: Vec<u8> = weights.iter().flat_map(|weight| weight.to_le_bytes()).collect();
+        let products = input.chunks(COLUMNS).flat_map(|input| {
+            weights.chunks(COLUMNS).map(|row| row.iter().zip(input).map(|(w, x)| w * x).sum::<f32>())
+        });
+        let wanted: Vec<f32> = products.map(|product| product / 30.0).collect();
+        for isa in Isa::available() {
+            let output =
+                multiply(&[PackedMatrix::quantize(isa, &[&bytes], COLUMNS, &[]).unwrap()], &input, None);
+            assert_close(&output.iter().map(|product| product / 30.0).collect::<Vec<_>>(), &wanted, 0.02);
         }
     }
 }

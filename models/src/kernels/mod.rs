@@ -9,11 +9,14 @@
 pub mod attention;
 mod formats;
 pub mod matmul;
+mod product;
 pub mod rows;
 mod simd;
 mod tiles;
+mod unpacked;
 
 pub use simd::Isa;
+pub use tiles::zeros;
 
 /// Every width that the kernels take is a multiple of this.
 pub const WIDTH_UNIT: usize = 16;

@@ -37,7 +37,7 @@ pub fn activate(isa: Isa, activation: Activation, gated: bool, width: usize, inp
 }
 
 fn map_rows(input: &[f32], from: usize, to: usize, map: impl Fn(&[f32], &mut [f32]) + Sync) -> Vec<f32> {
-    let mut output = vec![0.0; input.len() / from * to];
+    let mut output = super::zeros(input.len() / from * to);
     let rows = input.par_chunks(from).zip(output.par_chunks_mut(to));
     rows.with_min_len(ROWS_PER_TASK).for_each(|(from, to)| map(from, to));
     output

@@ -1,5 +1,7 @@
 //! Cuts an output matrix into rectangles that threads can fill at the same time.
 
+use rayon::prelude::*;
+
 pub struct Tile<'a> {
     pub first_row: usize,
     pub first_column: usize,
@@ -25,4 +27,14 @@ pub fn tiles<'a>(rows: impl Iterator<Item = &'a mut [f32]>, height: usize, width
         }
     }
     tiles
+}
+
+/// A large output is cleared by all threads, which would otherwise wait for one.
+pub fn zeros(length: usize) -> Vec<f32> {
+    const PER_TASK: usize = 1 << 16;
+    if length <= PER_TASK {
+        vec![0.0; length]
+    } else {
+        rayon::iter::repeat_n(0.0, length).with_min_len(PER_TASK).collect()
+    }
 }

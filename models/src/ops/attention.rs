@@ -67,7 +67,7 @@ impl Attention {
         };
         let (input_width, width) = (self.heads.input_width(), self.heads.queries * self.heads.width);
         on_cpu("attention", input, width, |input| {
-            let mut output = vec![0.0; input.len() / input_width * width];
+            let mut output = crate::kernels::zeros(input.len() / input_width * width);
             let (mut runs, mut rest) = (Vec::new(), output.as_mut_slice());
             for (first, angles, Segment { cache, start, tokens }) in placed {
                 let output;

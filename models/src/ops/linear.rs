@@ -1,9 +1,9 @@
 //! Matrix products with quantized weights.
 
-use candle_core::quantized::QMatMul;
-use candle_core::{Module, Tensor};
+use candle_core::quantized::{GgmlDType, QMatMul};
+use candle_core::{Module, Storage, Tensor};
 
-use super::{Backend, Result, Weights, on_cpu};
+use super::{Backend, Result, Weights, floats, on_cpu};
 use crate::kernels::matmul::{self, PackedMatrix};
 
 /// One or more matrices applied to the same input, with their results side by side.
@@ -12,18 +12,32 @@ pub enum Linear {
     Candle(Vec<(QMatMul, Option<Tensor>)>),
 }
 
+/// A matrix and its bias.
+pub type Part = (Weights, Option<Vec<f32>>);
+
+/// Each part's bytes, and all their biases in a row.
+fn stack(parts: &[Part]) -> (Vec<&[u8]>, Vec<f32>) {
+    let biases =
+        parts.iter().flat_map(|(weights, bias)| bias.clone().unwrap_or_else(|| vec![0.0; weights.rows()]));
+    (parts.iter().map(|(weights, _)| weights.bytes()).collect(), biases.collect())
+}
+
 impl Linear {
-    /// Each part is a matrix and its bias.
-    pub fn new(backend: &Backend, parts: &[(Weights, Option<Vec<f32>>)]) -> Result<Self> {
-        let pack = |(weights, bias): &(Weights, Option<Vec<f32>>)| {
-            let bias = bias.as_deref().unwrap_or_default();
-            PackedMatrix::new(backend.isa?, weights.dtype, weights.bytes(), weights.columns, bias)
+    pub fn new(backend: &Backend, parts: &[Part]) -> Result<Self> {
+        // Neighbours of one type are packed as one matrix, for which the input is rounded once.
+        let pack = |run: &[Part]| {
+            let ((files, bias), first) = (stack(run), &run[0].0);
+            PackedMatrix::new(backend.isa?, first.dtype, &files, first.columns, &bias)
         };
-        let keep = |(weights, bias): &(Weights, Option<Vec<f32>>)| {
+        let keep = |(weights, bias): &Part| {
             let bias = bias.as_deref().map(|bias| Tensor::new(bias, &backend.device)).transpose()?;
             Ok((QMatMul::from_qtensor(weights.to_qtensor(&backend.device)?)?, bias))
         };
-        let linear = match parts.iter().map(pack).collect::<Option<std::io::Result<_>>>() {
+        let linear = match parts
+            .chunk_by(|a, b| a.0.dtype == b.0.dtype)
+            .map(pack)
+            .collect::<Option<std::io::Result<_>>>()
+        {
             Some(packed) => Self::Packed(packed?),
             None => Self::Candle(parts.iter().map(keep).collect::<Result<_>>()?),
         };
@@ -31,11 +45,38 @@ impl Linear {
         Ok(linear)
     }
 
+    /// Quantizes matrices of 32-bit floats.
+    pub fn quantize(backend: &Backend, parts: Vec<Part>) -> Result<Self> {
+        if let Some(isa) =
+            backend.isa.filter(|_| parts.iter().all(|(weights, _)| weights.is_floats_in_groups()))
+        {
+            let (files, bias) = stack(&parts);
+            return Ok(Self::Packed(vec![PackedMatrix::quantize(isa, &files, parts[0].0.columns, &bias)?]));
+        }
+        let quantize =
+            |(weights, bias): Part| Ok((Weights::quantize(&weights.to_tensor()?, GgmlDType::Q8_0)?, bias));
+        Self::new(backend, &parts.into_iter().map(quantize).collect::<Result<Vec<_>>>()?)
+    }
+
     pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        self.add_to(None, input)
+    }
+
+    /// `base` plus the product. On the CPU a separate addition would wake candle's own threads, which spin.
+    pub fn add_to(&self, base: Option<&Tensor>, input: &Tensor) -> Result<Tensor> {
         match self {
             Self::Packed(parts) => {
                 let width = parts.iter().map(PackedMatrix::rows).sum();
-                on_cpu("linear", input, width, |input| matmul::multiply(parts, input))
+                let Some(base) = base else {
+                    return on_cpu("linear", input, width, |input| matmul::multiply(parts, input, None));
+                };
+                let base = base.contiguous()?;
+                let (storage, layout) = base.storage_and_layout();
+                let Storage::Cpu(storage) = &*storage else {
+                    candle_core::bail!("a residual is on another device")
+                };
+                let base = floats(storage, layout)?;
+                on_cpu("linear", input, width, |input| matmul::multiply(parts, input, Some(base)))
             }
             Self::Candle(parts) => {
                 let input = input.contiguous()?;
@@ -43,7 +84,8 @@ impl Linear {
                     let product = matrix.forward(&input)?;
                     bias.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))
                 };
-                Tensor::cat(&parts.iter().map(product).collect::<Result<Vec<_>>>()?, 1)
+                let products = Tensor::cat(&parts.iter().map(product).collect::<Result<Vec<_>>>()?, 1)?;
+                base.map_or(Ok(products.clone()), |base| base + products)
             }
         }
     }

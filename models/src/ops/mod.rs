@@ -128,6 +128,11 @@ impl Norm {
     }
 }
 
+/// The values of a contiguous tensor.
+fn floats<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
+    Ok(&storage.as_slice::<f32>()?[layout.start_offset()..][..layout.shape().elem_count()])
+}
+
 /// Runs a kernel as a candle custom op that gives `width` columns for each row.
 fn on_cpu(
     name: &'static str,
@@ -148,7 +153,7 @@ fn on_cpu(
 
         fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
             let Some(kernel) = self.kernel.take() else { candle_core::bail!("{} ran twice", self.name) };
-            let input = &storage.as_slice::<f32>()?[layout.start_offset()..][..layout.shape().elem_count()];
+            let input = floats(storage, layout)?;
             Ok((CpuStorage::F32(kernel(input)), (layout.dims()[0], self.width).into()))
         }
     }

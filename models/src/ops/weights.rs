@@ -45,6 +45,10 @@ impl Weights {
         self.range.len() / self.row_bytes()
     }
 
+    pub(super) fn is_floats_in_groups(&self) -> bool {
+        self.dtype == GgmlDType::F32 && self.columns.is_multiple_of(GgmlDType::Q8_0.block_size())
+    }
+
     /// One of `count` equal bands of rows, such as one expert's.
     pub fn band(&self, index: usize, count: usize) -> Self {
         let length = self.range.len() / count;

@@ -29,34 +29,57 @@ impl Avx2 {
     }
 }
 
+/// Keeps a running sum in its register. The compiler would otherwise regroup a tile's additions and spill them.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn pin(mut sum: __m256i) -> __m256i {
+    // SAFETY: the template is only a comment.
+    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) sum, options(nomem, nostack, preserves_flags)) };
+    sum
+}
+
 impl Simd for Avx2 {
     const LANES: usize = 8;
     const TILE_VECTORS: usize = 2;
-    // Pairs of products are summed in 16 bits, which eight-bit weights fit only once centred.
-    const WIDE_CENTRE: i32 = 128;
+    // Pairs of products saturate at 16 bits, which leaves seven for the input.
+    const WIDE_INPUT: f32 = 64.0;
     type Int = __m256i;
     type Float = __m256;
+
+    fn narrow([low, high]: [i32; 2]) -> i32 {
+        high << 16 | low & 0xffff
+    }
 
     intrinsics! {
         fn splat_int(value: i32) -> __m256i { _mm256_set1_epi32(value) }
         fn load_int(bytes: &[u8]) -> __m256i { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
-        fn store_int(value: __m256i, to: &mut [i32]) { _mm256_storeu_si256(to[..8].as_mut_ptr().cast(), value) }
+        fn store_int(value: __m256i, bytes: &mut [u8]) { _mm256_storeu_si256(bytes[..32].as_mut_ptr().cast(), value) }
+        fn store_signed_bytes(value: __m256i, bytes: &mut [u8]) {
+            let words = _mm_packs_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256::<1>(value));
+            _mm_storel_epi64(bytes[..8].as_mut_ptr().cast(), _mm_packs_epi16(words, words))
+        }
+        fn add_int(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi32(a, b) }
         fn and(a: __m256i, b: __m256i) -> __m256i { _mm256_and_si256(a, b) }
         fn or(a: __m256i, b: __m256i) -> __m256i { _mm256_or_si256(a, b) }
         fn shift_left(a: __m256i, bits: usize) -> __m256i { _mm256_sllv_epi32(a, _mm256_set1_epi32(bits as i32)) }
         fn shift_right(a: __m256i, bits: usize) -> __m256i { _mm256_srlv_epi32(a, _mm256_set1_epi32(bits as i32)) }
-        fn dot(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
-            _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(weights, inputs), _mm256_set1_epi16(1)))
-        }
         fn dot_wide(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
-            let centred = _mm256_xor_si256(weights, _mm256_set1_epi8(i8::MIN));
-            let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(centred), _mm256_sign_epi8(inputs, centred));
-            _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+            pin(_mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(weights, inputs), _mm256_set1_epi16(1))))
         }
+        fn dot_narrow(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
+            pin(_mm256_add_epi16(sum, _mm256_maddubs_epi16(weights, inputs)))
+        }
+        fn widen(narrow: __m256i) -> __m256i { _mm256_madd_epi16(narrow, _mm256_set1_epi16(1)) }
+        fn load_factors(bytes: &[u8]) -> __m256i {
+            let eight = _mm_loadl_epi64(bytes[..8].as_ptr().cast());
+            _mm256_cvtepi8_epi16(_mm_unpacklo_epi8(eight, eight))
+        }
+        fn widen_times(narrow: __m256i, factors: __m256i) -> __m256i { _mm256_madd_epi16(narrow, factors) }
 
         fn to_float(a: __m256i) -> __m256 { _mm256_cvtepi32_ps(a) }
         fn round(a: __m256) -> __m256i { _mm256_cvtps_epi32(a) }
         fn float_from_bits(a: __m256i) -> __m256 { _mm256_castsi256_ps(a) }
+        fn float_to_bits(a: __m256) -> __m256i { _mm256_castps_si256(a) }
 
         fn splat(value: f32) -> __m256 { _mm256_set1_ps(value) }
         fn load(values: &[f32]) -> __m256 { _mm256_loadu_ps(values[..8].as_ptr()) }

@@ -34,26 +34,47 @@ impl Avx512 {
 impl Simd for Avx512 {
     const LANES: usize = 16;
     const TILE_VECTORS: usize = 4;
-    const WIDE_CENTRE: i32 = 0;
+    const WIDE_INPUT: f32 = 127.0;
     type Int = __m512i;
     type Float = __m512;
+
+    // VNNI sums in 32 bits at no cost, so its narrow sums are wide ones.
+    fn narrow([low, high]: [i32; 2]) -> i32 {
+        low + high
+    }
+
+    #[inline(always)]
+    fn widen(self, narrow: __m512i) -> __m512i {
+        narrow
+    }
+
+    #[inline(always)]
+    fn dot_narrow(self, sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i {
+        self.dot_wide(sum, weights, inputs)
+    }
 
     intrinsics! {
         fn splat_int(value: i32) -> __m512i { _mm512_set1_epi32(value) }
         fn load_int(bytes: &[u8]) -> __m512i { _mm512_loadu_si512(bytes[..64].as_ptr().cast()) }
-        fn store_int(value: __m512i, to: &mut [i32]) { _mm512_storeu_si512(to[..16].as_mut_ptr().cast(), value) }
+        fn store_int(value: __m512i, bytes: &mut [u8]) { _mm512_storeu_si512(bytes[..64].as_mut_ptr().cast(), value) }
+        fn store_signed_bytes(value: __m512i, bytes: &mut [u8]) {
+            _mm_storeu_si128(bytes[..16].as_mut_ptr().cast(), _mm512_cvtsepi32_epi8(value))
+        }
+        fn add_int(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
         fn and(a: __m512i, b: __m512i) -> __m512i { _mm512_and_si512(a, b) }
         fn or(a: __m512i, b: __m512i) -> __m512i { _mm512_or_si512(a, b) }
         fn shift_left(a: __m512i, bits: usize) -> __m512i { _mm512_sllv_epi32(a, _mm512_set1_epi32(bits as i32)) }
         fn shift_right(a: __m512i, bits: usize) -> __m512i { _mm512_srlv_epi32(a, _mm512_set1_epi32(bits as i32)) }
-        fn dot(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i { _mm512_dpbusd_epi32(sum, weights, inputs) }
         fn dot_wide(sum: __m512i, weights: __m512i, inputs: __m512i) -> __m512i {
             _mm512_dpbusd_epi32(sum, weights, inputs)
         }
+        fn load_factors(bytes: &[u8]) -> __m512i { _mm512_cvtepi8_epi32(_mm_loadu_si128(bytes[..16].as_ptr().cast())) }
+        fn widen_times(narrow: __m512i, factors: __m512i) -> __m512i { _mm512_mullo_epi32(narrow, factors) }
 
         fn to_float(a: __m512i) -> __m512 { _mm512_cvtepi32_ps(a) }
         fn round(a: __m512) -> __m512i { _mm512_cvtps_epi32(a) }
         fn float_from_bits(a: __m512i) -> __m512 { _mm512_castsi512_ps(a) }
+        fn float_to_bits(a: __m512) -> __m512i { _mm512_castps_si512(a) }
 
         fn splat(value: f32) -> __m512 { _mm512_set1_ps(value) }
         fn load(values: &[f32]) -> __m512 { _mm512_loadu_ps(values[..16].as_ptr()) }

@@ -14,26 +14,37 @@ pub trait Simd: Copy {
     const LANES: usize;
     /// Vectors in a row of a six-row float tile that still fits in registers.
     const TILE_VECTORS: usize;
-    /// What [`Simd::dot_wide`] subtracts from each weight.
-    const WIDE_CENTRE: i32;
+    /// The largest input that [`Simd::dot_wide`] takes.
+    const WIDE_INPUT: f32;
     type Int: Copy;
     type Float: Copy;
 
     fn splat_int(self, value: i32) -> Self::Int;
     fn load_int(self, bytes: &[u8]) -> Self::Int;
-    fn store_int(self, value: Self::Int, to: &mut [i32]);
+    fn store_int(self, value: Self::Int, bytes: &mut [u8]);
+    /// Each lane as one signed byte, saturating.
+    fn store_signed_bytes(self, value: Self::Int, bytes: &mut [u8]);
+    fn add_int(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn and(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn or(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn shift_left(self, a: Self::Int, bits: usize) -> Self::Int;
     fn shift_right(self, a: Self::Int, bits: usize) -> Self::Int;
-    /// Adds, in each lane, four unsigned weights below 128 times four signed inputs.
-    fn dot(self, sum: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int;
-    /// As [`Simd::dot`], for weights of all eight bits.
+    /// Adds, in each lane, four unsigned weights times four signed inputs.
     fn dot_wide(self, sum: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int;
+    /// As [`Simd::dot_wide`], on a *narrow* sum. That may total the first two products and the last two in 16
+    /// bits each: two products must fit, and so must each final total, though it may wrap on the way.
+    fn dot_narrow(self, sum: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int;
+    /// One lane of a narrow sum, from its two halves.
+    fn narrow(halves: [i32; 2]) -> i32;
+    fn widen(self, narrow: Self::Int) -> Self::Int;
+    /// Signed bytes, one to a lane, in the form that [`Simd::widen_times`] takes.
+    fn load_factors(self, bytes: &[u8]) -> Self::Int;
+    fn widen_times(self, narrow: Self::Int, factors: Self::Int) -> Self::Int;
 
     fn to_float(self, a: Self::Int) -> Self::Float;
     fn round(self, a: Self::Float) -> Self::Int;
     fn float_from_bits(self, a: Self::Int) -> Self::Float;
+    fn float_to_bits(self, a: Self::Float) -> Self::Int;
 
     fn splat(self, value: f32) -> Self::Float;
     fn load(self, values: &[f32]) -> Self::Float;
