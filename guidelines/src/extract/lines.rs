@@ -75,7 +75,7 @@ fn titled(clause: &str) -> Vec<Block> {
     let (first, rest) = clause.trim().split_once('\n').unwrap_or((clause.trim(), ""));
     let is_capitals =
         rest.is_empty() && first.len() <= 60 && pattern!(r"^[A-Z][A-Z0-9 ,&/-]{3,}$").is_match(first);
-    let runs_on = rest.trim_start().starts_with(char::is_lowercase);
+    let runs_on = rest.trim_start().starts_with(|first: char| first.is_lowercase() || first.is_numeric());
     match numbered_heading(first.trim()).or(is_capitals.then_some(Kind::Heading(NUMBERED_LEVEL - 1))) {
         Some(kind) if !runs_on => vec![Block::new(kind, first), Block::new(Kind::Prose, rest)],
         _ => vec![Block::new(Kind::Prose, clause)],
@@ -87,8 +87,7 @@ pub fn restructured(text: &str) -> Vec<Block> {
     // What is indented further than this belongs to a literal block (code) or to a comment (nothing).
     let mut open: Option<(usize, Option<Kind>)> = None;
     for mut paragraph in paragraphs(text) {
-        let opening = paragraph.trim_start();
-        let indent = paragraph.trim_start_matches('\n').len() - opening.len();
+        let indent = paragraph.trim_start_matches('\n').len() - paragraph.trim_start().len();
         if let Some((_, kind)) = open.filter(|&(outer, _)| indent > outer) {
             blocks.extend(kind.map(|kind| Block::new(kind, paragraph)));
             continue;
@@ -97,7 +96,9 @@ pub fn restructured(text: &str) -> Vec<Block> {
         if let Some((heading, rest)) = underlines.split(paragraph) {
             blocks.push(heading);
             paragraph = rest;
-        } else if let Some(directive) = pattern!(r"^\.\. +([A-Za-z0-9_:-]+)::").captures(opening) {
+        }
+        let opening = paragraph.trim_start();
+        if let Some(directive) = pattern!(r"^\.\. +([A-Za-z0-9_:-]+)::").captures(opening) {
             if pattern!(r"^(toctree|contents|default-domain|image|include|index|meta|raw)$")
                 .is_match(&directive[1])
             {

@@ -6,6 +6,8 @@ mod lines;
 mod markdown;
 mod pdf;
 
+use std::collections::HashMap;
+
 use cordon_findings::{Crash, decode, guard, is_binary};
 
 use crate::clause::pattern;
@@ -115,14 +117,23 @@ pub fn extract(name: &str, bytes: &[u8]) -> Result<Extracted, Unreadable> {
 fn drop_contents(blocks: &mut Vec<Block>) {
     let title = pattern!(r"(?i)^[*_]*(table of )?contents[*_:]*$");
     let entry = pattern!(r"(\. ?){4,} *[0-9ivx]+$|^([-*+]|[0-9]+\.) +\[[^\]]*\]\(#[^)]*\)$");
-    let mut inside = false;
+    let letters =
+        |block: &Block| block.text.chars().filter(|letter| letter.is_alphabetic()).collect::<String>();
+    let headings = blocks.iter().enumerate().filter(|(_, block)| matches!(block.kind, Kind::Heading(_)));
+    let last_place: HashMap<String, usize> = headings.map(|(place, block)| (letters(block), place)).collect();
+    let (mut inside, mut place) = (false, 0);
     blocks.retain(|block| {
-        // Under such a title, what is not a sentence is an entry.
-        let is_listed = inside && !matches!(block.kind, Kind::Heading(_)) && !block.text.ends_with('.');
+        place += 1;
+        let is_entry = block.kind != Kind::Code && block.text.lines().all(|line| entry.is_match(line.trim()));
+        let comes_again = || last_place.get(&letters(block)).is_some_and(|&last| last >= place);
+        // Under such a title, what is neither a sentence nor a heading of its own is an entry.
+        let is_listed = inside
+            && !block.text.ends_with('.')
+            && (is_entry || !matches!(block.kind, Kind::Heading(_)) || comes_again());
         inside = is_listed || title.is_match(&block.text);
-        let all_entries =
-            block.kind == Kind::Prose && block.text.lines().all(|line| entry.is_match(line.trim()));
-        !(inside || all_entries || block.text.is_empty())
+        let is_bare_number = block.kind == Kind::Prose
+            && !block.text.contains(|letter: char| letter.is_alphabetic() || letter == '|');
+        !(inside || is_entry || is_bare_number || block.text.is_empty())
     });
 }
 

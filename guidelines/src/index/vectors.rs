@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 const CONNECTIONS: usize = 16;
 const LAYERS: usize = 16;
 const BUILD_BREADTH: usize = 100;
-const SEARCH_BREADTH: usize = 160;
+const SEARCH_BREADTH: usize = 400;
 
 const HEADER: usize = 8;
 const LINKS: usize = 1 + 2 * CONNECTIONS * 4;

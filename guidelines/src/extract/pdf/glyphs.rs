@@ -1,17 +1,29 @@
 //! Gathers a page's glyphs into lines, in the order in which they are drawn.
 
-use pdf_extract::{Document, MediaBox, OutputDev, OutputError, Transform};
+use hayro_interpret::font::{Glyph, GlyphRun};
+use hayro_interpret::hayro_cmap::BfString;
+use hayro_interpret::kurbo::{Affine, BezPath, Rect};
+use hayro_interpret::{
+    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps, InterpreterCache,
+    InterpreterSettings, RenderContent, SoftMask, TransformExt, hayro_syntax, interpret_page,
+};
 use unicode_normalization::UnicodeNormalization;
 
 /// Gaps in font sizes: past the first a new word begins, and past the second a new table cell.
 const WORD_GAP: f32 = 0.15;
 const CELL_GAP: f32 = 1.6;
 
+/// Glyphs are measured in thousandths of the font size.
+const UNITS: f64 = 1000.0;
+
 #[derive(Debug, Default)]
 pub struct Page {
     pub number: u32,
     pub height: f32,
     pub lines: Vec<Line>,
+    pub has_image: bool,
+    /// Much of its text could not be told.
+    pub is_garbled: bool,
 }
 
 /// A run of text on one baseline with no wide gap. Positions are in points from the top left.
@@ -23,6 +35,8 @@ pub struct Line {
     pub baseline: f32,
     /// Of its first letter or digit.
     pub size: f32,
+    /// All of it.
+    pub is_bold: bool,
     /// The narrowest and widest advance of its Latin letters and its signs, in font sizes.
     advances: Option<(f32, f32)>,
 }
@@ -35,48 +49,39 @@ impl Line {
     }
 }
 
-pub fn read_page(document: &Document, number: u32) -> Option<Page> {
-    let mut collector = Collector { page: Page { number, ..Page::default() }, top: 0.0 };
-    pdf_extract::output_doc_page(document, &mut collector, number).ok()?;
-    let mut page = collector.page;
+pub fn read_page<'a>(page: &hayro_syntax::page::Page<'a>, number: u32, cache: &InterpreterCache<'a>) -> Page {
+    let (width, height) = page.render_dimensions();
+    let settings =
+        InterpreterSettings { render_content: RenderContent::PAGE, ..InterpreterSettings::default() };
+    let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
+    let mut context =
+        Context::new(page.initial_transform(true).to_kurbo(), bounds, cache, page.xref(), settings);
+    let mut collector = Collector { page: Page { number, height, ..Page::default() }, unknown: 0 };
+    interpret_page(page, &mut context, &mut collector);
+    let Collector { mut page, unknown } = collector;
     page.lines.iter_mut().for_each(|line| line.text = line.text.trim().to_owned());
-    page.lines.retain(|line| !line.text.is_empty());
-    Some(page)
+    page.is_garbled = unknown > 20 + page.lines.iter().map(|line| line.text.len()).sum::<usize>() / 10;
+    page
 }
 
 struct Collector {
     page: Page,
-    top: f64,
+    /// Glyphs that stand for no known character.
+    unknown: usize,
 }
 
-impl OutputDev for Collector {
-    fn begin_page(
-        &mut self,
-        _: u32,
-        media: &MediaBox,
-        _: Option<(f64, f64, f64, f64)>,
-    ) -> Result<(), OutputError> {
-        (self.top, self.page.height) = (media.ury, (media.ury - media.lly) as f32);
-        Ok(())
-    }
-
-    fn output_character(
-        &mut self,
-        at: &Transform,
-        width: f64,
-        _: f64,
-        size: f64,
-        text: &str,
-    ) -> Result<(), OutputError> {
-        // A watermark runs aslant. On a page that is turned, the text runs straight up or down.
-        let (left, baseline) = match (at.m11.abs(), at.m12.abs()) {
-            (along, across) if across <= 0.1 * along => (at.m31, self.top - at.m32),
-            (along, across) if along <= 0.1 * across => (at.m32 * at.m12.signum(), at.m31 * at.m12.signum()),
-            _ => return Ok(()),
+impl Collector {
+    /// `width` is in font sizes.
+    fn add(&mut self, text: &str, at: Affine, width: f64, is_bold: bool) {
+        let [along_x, along_y, up_x, up_y, x, y] = at.as_coeffs();
+        // A watermark runs aslant. A table may be turned to run straight up or down.
+        let (left, baseline) = match (along_x.abs(), along_y.abs()) {
+            (level, steep) if steep <= 0.1 * level => (x, y),
+            (level, steep) if level <= 0.1 * steep => (y * along_y.signum(), -x * along_y.signum()),
+            _ => return,
         };
-        let advance = (width * size * at.m11.hypot(at.m12)) as f32;
-        let (left, baseline, size) =
-            (left as f32, baseline as f32, (size * at.m21.hypot(at.m22)).abs() as f32);
+        let advance = (width * UNITS * along_x.hypot(along_y)) as f32;
+        let (left, baseline, size) = (left as f32, baseline as f32, (UNITS * up_x.hypot(up_y)) as f32);
         let continues = |line: &Line| {
             let (gap, unit) = (left - line.right, line.size.max(size));
             // Code is aligned with runs of spaces, and a number or bullet stands apart from its text.
@@ -92,20 +97,20 @@ impl OutputDev for Collector {
         };
         if text.trim().is_empty() {
             let open = self.page.lines.last_mut().filter(|line| continues(line) && !line.text.ends_with(' '));
-            open.into_iter().filter(|_| !text.is_empty()).for_each(|line| line.text.push(' '));
-            return Ok(());
+            open.into_iter().for_each(|line| line.text.push(' '));
+            return;
         }
         if !self.page.lines.last().is_some_and(continues) {
-            self.page.lines.push(Line { left, right: left, baseline, size, ..Line::default() });
+            self.page.lines.push(Line { left, right: left, baseline, size, is_bold, ..Line::default() });
         }
-        let Some(line) = self.page.lines.last_mut() else { return Ok(()) };
+        let Some(line) = self.page.lines.last_mut() else { return };
         if left - line.right > WORD_GAP * size && !line.text.ends_with(' ') {
             line.text.push(' ');
         }
         if !line.text.contains(char::is_alphanumeric) {
             (line.size, line.baseline) = (size, baseline);
         }
-        if text.is_ascii() {
+        if text.len() == 1 {
             let (narrowest, widest) = line.advances.unwrap_or((f32::MAX, 0.0));
             line.advances = Some((narrowest.min(width as f32), widest.max(width as f32)));
         }
@@ -120,22 +125,51 @@ impl OutputDev for Collector {
             }
         }
         line.right = left + advance;
-        Ok(())
+        line.is_bold &= is_bold;
+    }
+}
+
+impl<'a> Device<'a> for Collector {
+    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, properties: DrawProps<'a>, mode: &DrawMode) {
+        // Text that is filled and outlined comes twice.
+        if matches!(mode, DrawMode::Stroke(_)) {
+            return;
+        }
+        let font = run
+            .glyphs()
+            .first()
+            .and_then(|glyph| if let Glyph::Outline(glyph) = &**glyph { glyph.font_data() } else { None });
+        let is_bold = font.is_some_and(|font| {
+            font.weight >= Some(600) || font.postscript_name.is_some_and(|name| name.contains("Bold"))
+        });
+        for glyph in run.glyphs() {
+            let width = match &**glyph {
+                Glyph::Outline(glyph) => glyph.advance_width(),
+                Glyph::Type3(glyph) => glyph.advance_width(),
+            };
+            let (at, width) = (
+                properties.transform * glyph.transform(),
+                width.map_or(0.5, |width| f64::from(width) / UNITS),
+            );
+            match glyph.as_unicode() {
+                Some(BfString::Char(letter)) => self.add(letter.encode_utf8(&mut [0; 4]), at, width, is_bold),
+                Some(BfString::String(letters)) => self.add(&letters, at, width, is_bold),
+                None => self.unknown += 1,
+            }
+        }
     }
 
-    fn end_page(&mut self) -> Result<(), OutputError> {
-        Ok(())
+    fn draw_image(&mut self, _: Image<'a, '_>, _: ImageDrawProps<'a>) {
+        self.page.has_image = true;
     }
 
-    fn begin_word(&mut self) -> Result<(), OutputError> {
-        Ok(())
-    }
+    fn draw_path(&mut self, _: &BezPath, _: DrawProps<'a>, _: &DrawMode) {}
 
-    fn end_word(&mut self) -> Result<(), OutputError> {
-        Ok(())
-    }
+    fn push_clip_path(&mut self, _: &ClipPath) {}
 
-    fn end_line(&mut self) -> Result<(), OutputError> {
-        Ok(())
-    }
+    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode, _: bool, _: bool) {}
+
+    fn pop_clip(&mut self) {}
+
+    fn pop_transparency_group(&mut self) {}
 }

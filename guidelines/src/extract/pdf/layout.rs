@@ -10,16 +10,11 @@ use crate::extract::{Block, Kind, NUMBERED_LEVEL, numbered_heading};
 const HEADING_SIZE: f32 = 1.08;
 const MAX_HEADING_BYTES: usize = 160;
 
-/// `bookmarks` are the page and title of each entry in the file's outline.
-pub fn blocks(pages: &[Page], bookmarks: &[(u32, String)]) -> Vec<Block> {
+pub fn blocks(pages: &[Page]) -> Vec<Block> {
     let style = Style::of(pages);
     let paragraphs: Vec<Paragraph> = pages.iter().flat_map(|page| style.paragraphs(page)).collect();
     let large = paragraphs.iter().filter(|paragraph| style.is_large(paragraph));
     let sizes: BTreeSet<u32> = large.map(|paragraph| half_points(paragraph.first.size)).collect();
-    let letters =
-        |text: &str| text.chars().filter(|letter| letter.is_alphabetic()).collect::<String>().to_lowercase();
-    let bookmarks: HashSet<(u32, String)> =
-        bookmarks.iter().map(|(page, title)| (*page, letters(title))).collect();
 
     let mut blocks: Vec<Block> = Vec::new();
     for paragraph in &paragraphs {
@@ -32,12 +27,10 @@ pub fn blocks(pages: &[Page], bookmarks: &[(u32, String)]) -> Vec<Block> {
                     as u8,
             )
         } else {
-            let marked = || {
-                bookmarks
-                    .contains(&(paragraph.page, letters(text)))
-                    .then_some(Kind::Heading(NUMBERED_LEVEL + 10))
-            };
-            numbered_heading(text).or_else(marked).unwrap_or(Kind::Prose)
+            let is_title =
+                paragraph.first.is_bold && paragraph.last.is_bold && !paragraph.is_row && text.len() < 80;
+            let by_weight = (is_title && !ends_sentence(text)).then_some(Kind::Heading(NUMBERED_LEVEL + 10));
+            numbered_heading(text).or(by_weight).unwrap_or(Kind::Prose)
         };
         // A sentence that crosses a page counts to the page where it starts.
         if let Some(last) = blocks
@@ -175,8 +168,10 @@ impl Style {
             Some(stem) => {
                 let back = line.split(|letter| !is_part(letter)).next().unwrap_or_default();
                 let known = |word: &str| self.words.contains(word);
-                let is_compound =
-                    known(&format!("{front}{back}")) || stem.contains('-') || (known(stem) && stem.len() > 3);
+                let is_compound = known(&format!("{front}{back}"))
+                    || stem.contains('-')
+                    || back.contains('-')
+                    || (known(stem) && stem.len() > 3);
                 if line.starts_with(char::is_lowercase) && (known(&format!("{stem}{back}")) || !is_compound) {
                     text.pop();
                 }
@@ -192,7 +187,9 @@ fn starts_anew(open: &Paragraph, line: &Line) -> bool {
     let is_next_row = open.is_row && line.left < open.cell_left - line.size;
     let is_item = pattern!(r"^([•◦▪–-] |\(?[a-z0-9]{1,2}[.)] )").is_match(&line.text)
         || leading_id(&line.text).is_some();
-    let after_heading = std::ptr::eq(open.first, open.last) && numbered_heading(&open.text).is_some();
+    let is_title =
+        numbered_heading(&open.text).is_some() || (open.first.is_bold && !line.is_bold && !open.is_row);
+    let after_heading = std::ptr::eq(open.first, open.last) && is_title;
     let after_entry = pattern!(r"(\. ?){4,} *[0-9ivx]+$").is_match(&open.last.text);
     let after_end = ends_sentence(&open.text)
         || line.text.starts_with('•')

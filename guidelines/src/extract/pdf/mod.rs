@@ -7,49 +7,47 @@ mod layout;
 mod tests;
 
 use cordon_findings::guard;
-use pdf_extract::Document;
-use rayon::prelude::*;
+use glyphs::Page;
+use hayro_interpret::InterpreterCache;
+use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
 
 use super::{Extracted, Unreadable};
 
 pub fn extract(bytes: &[u8]) -> Result<Extracted, Unreadable> {
-    // Loading opens a file whose password is empty, as one that only restricts printing has.
-    let document = Document::load_mem(bytes).map_err(Unreadable::corrupt)?;
-    if document.is_encrypted() {
-        return Err(Unreadable::Encrypted);
-    }
-    let ids: Vec<_> = document.get_pages().into_iter().collect();
-    let read: Vec<_> =
-        ids.par_iter().map(|&(number, _)| guard(|| glyphs::read_page(&document, number)).ok()?).collect();
-    let numbers = |wanted: &dyn Fn(&Option<glyphs::Page>, _) -> bool| -> Vec<String> {
-        ids.iter()
-            .zip(&read)
-            .filter(|((_, id), page)| wanted(page, *id))
-            .map(|((number, _), _)| number.to_string())
-            .collect()
+    // This opens a file whose password is empty, as one that only restricts printing has.
+    let document = Pdf::new(bytes.to_vec()).map_err(|cause| match cause {
+        LoadPdfError::Decryption(_) => Unreadable::Encrypted,
+        LoadPdfError::Invalid => Unreadable::corrupt("it is cut short, or not a PDF file"),
+    })?;
+    let cache = InterpreterCache::new();
+    let read = |(number, page)| {
+        guard(|| glyphs::read_page(page, number, &cache)).unwrap_or(Page {
+            number,
+            is_garbled: true,
+            ..Page::default()
+        })
     };
-    let has_image = |id| document.get_page_images(id).is_ok_and(|images| !images.is_empty());
-    let damaged = numbers(&|page, _| page.is_none());
-    // A first page with no text is a cover.
-    let pictured = numbers(&|page, id| {
-        page.as_ref().is_some_and(|page| page.lines.is_empty() && page.number > 1) && has_image(id)
-    });
-    let mut pages: Vec<glyphs::Page> = read.into_iter().flatten().collect();
-    if pages.is_empty() {
-        return Err(Unreadable::corrupt("no page can be read"));
-    }
-    if pages.iter().all(|page| page.lines.is_empty()) {
+    let mut pages: Vec<Page> = (1..).zip(document.pages().iter()).map(read).collect();
+    if pages.iter().all(|page| page.lines.is_empty() && !page.is_garbled) {
         return Err(Unreadable::Scanned);
     }
+    let warning = |is_lost: fn(&Page) -> bool, what: &str| {
+        let numbers: Vec<String> =
+            pages.iter().filter(|page| is_lost(page)).map(|page| page.number.to_string()).collect();
+        (!numbers.is_empty()).then(|| format!("these pages {what}: {}", numbers.join(", ")))
+    };
+    let warnings = [
+        warning(|page| page.is_garbled, "are damaged, or in a font that does not say what its letters are"),
+        // A first page with no text is a cover.
+        warning(
+            |page| page.has_image && page.lines.is_empty() && page.number > 1,
+            "are pictures with no text, perhaps scanned",
+        ),
+    ];
     furniture::remove(&mut pages);
-    let bookmarks =
-        guard(|| document.get_toc()).ok().and_then(Result::ok).map(|found| found.toc).unwrap_or_default();
-    let bookmarks: Vec<_> = bookmarks.into_iter().map(|mark| (mark.page as u32, mark.title)).collect();
-    let warnings = [(damaged, "cannot be read"), (pictured, "are pictures with no text, perhaps scanned")];
-    let warnings = warnings.into_iter().filter(|(pages, _)| !pages.is_empty());
     Ok(Extracted {
-        blocks: layout::blocks(&pages, &bookmarks),
-        pages: Some(ids.len() as u32),
-        warnings: warnings.map(|(pages, what)| format!("these pages {what}: {}", pages.join(", "))).collect(),
+        blocks: layout::blocks(&pages),
+        pages: Some(pages.len() as u32),
+        warnings: warnings.into_iter().flatten().collect(),
     })
 }

@@ -1,4 +1,4 @@
-use pdf_extract::{Document, Object, Stream, dictionary};
+use lopdf::{Document, Object, Stream, dictionary};
 
 use super::*;
 use crate::extract::outline;
@@ -104,15 +104,15 @@ fn a_password_stops_it_and_a_mere_restriction_does_not() {
     let locked = |user_password| {
         let mut document = standard();
         document.trailer.set("ID", vec![Object::string_literal("id"), Object::string_literal("id")]);
-        let permissions = pdf_extract::Permissions::empty();
-        let version = pdf_extract::EncryptionVersion::V2 {
+        let permissions = lopdf::Permissions::empty();
+        let version = lopdf::EncryptionVersion::V2 {
             document: &document,
             owner_password: "owner",
             user_password,
             key_length: 128,
             permissions,
         };
-        let state = pdf_extract::EncryptionState::try_from(version).unwrap();
+        let state = lopdf::EncryptionState::try_from(version).unwrap();
         document.encrypt(&state).unwrap();
         saved(document)
     };
