@@ -19,3 +19,26 @@ pub fn check_patterns<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Res
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use cordon_guidelines::Library;
+
+    use super::*;
+
+    #[test]
+    fn every_rule_has_its_own_id_examples_and_a_built_in_clause() {
+        assert_eq!(rules().map(|rule| rule.id).collect::<HashSet<_>>().len(), rules().count());
+        let library = Library::open(&[], None, &()).unwrap();
+        // These two need settings as well as code, and have tests of their own.
+        let needs_examples =
+            |rule: &Rule| !["plc/property-violated", "device/known-advisory"].contains(&rule.id);
+        let is_bare = |rule: &&Rule| {
+            (needs_examples(rule) && (rule.hits.is_empty() || rule.misses.is_empty()))
+                || library.cite(rule).unwrap().len() != 1
+        };
+        assert_eq!(rules().filter(is_bare).map(|rule| rule.id).collect::<Vec<_>>(), [""; 0]);
+    }
+}

@@ -70,6 +70,7 @@ pub fn run(request: &Request, config: &Config, progress: &dyn Progress) -> Resul
 
     let trusted = request.trust_tree || config.trusts(&target.root);
     let (preferences, asked) = preferences(request, config, &mut target, trusted, &mut problems)?;
+    target.follow_file_lists();
     let tree = Tree::read(&target, &preferences.exclude)?;
     let checks = Checks::new(&preferences, trusted, crate::advisories::Store::open(config)?.advisories);
     let mut outcome = checks.run(&tree.sources);

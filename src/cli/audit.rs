@@ -99,7 +99,7 @@ fn check_output(file: &Path) -> Result<()> {
         refuse("it is a folder")
     } else if file.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
         refuse("its folder does not exist")
-    } else if file.exists() && crate::input::promised_format(&file.to_string_lossy()).is_some() {
+    } else if file.exists() && crate::input::may_be_code(&file.to_string_lossy()) {
         refuse("it is a source file")
     } else {
         Ok(())

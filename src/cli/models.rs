@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use cordon_findings::decode;
 use cordon_models::{
-    Backend, Constraint, DeviceChoice, Installed, Kind, Message, Progress, Prompt, Quantization, Request,
-    Role, Unit, bench,
+    Backend, Constraint, DeviceChoice, Embedder, Installed, Kind, Message, Progress, Prompt, Quantization,
+    Request, Role, Unit, bench,
 };
 use serde_json::json;
 
@@ -42,7 +42,7 @@ pub enum Command {
     List(Output),
     /// Delete an installed model
     Remove { name: String },
-    /// Answer one prompt
+    /// Answer one prompt, or with an embedder, print the vector of each of its lines
     Run(Run),
     /// Time a model on this machine
     Bench(Bench),
@@ -153,11 +153,22 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(decode(&bytes.at(path)?))
 }
 
+/// The installed model of this name, if it is an embedder.
+fn embedder(models: &Models, name: &str) -> Result<Option<Embedder>> {
+    let installed = models.store.get(name).ok().filter(|model| model.manifest.kind == Kind::Embedder);
+    Ok(installed.map(|model| model.embedder(Backend::cpu())).transpose()?)
+}
+
 fn answer(run: &Run, mut models: Models) -> Result<()> {
     let choice = Some(run.choice.model.as_str());
     models.start_broker(choice)?;
     super::seal();
     let text = read_text(&run.prompt_file)?;
+    if let Some(embedder) = embedder(&models, &run.choice.model)? {
+        let vectors = embedder.embed(&text.lines().collect::<Vec<_>>(), &())?;
+        let line = |vector: &Vec<f32>| format!("{vector:?}\n");
+        return run.choice.output.print(&json!({"vectors": vectors}), || vectors.iter().map(line).collect());
+    }
     let prompt = if run.raw { Prompt::Raw(text) } else { Prompt::Chat(vec![Message::new(Role::User, text)]) };
     let mut request = Request::new(prompt, run.max_tokens);
     if let Some(path) = &run.schema {
@@ -183,9 +194,8 @@ fn answer(run: &Run, mut models: Models) -> Result<()> {
 fn time(options: &Bench, models: &Models) -> Result<()> {
     super::seal();
     let Choice { model: name, output, .. } = &options.choice;
-    if let Some(installed) = models.store.get(name).ok().filter(|model| model.manifest.kind == Kind::Embedder)
-    {
-        let speed = bench::embedding(&installed.embedder(Backend::cpu())?)?;
+    if let Some(embedder) = embedder(models, name)? {
+        let speed = bench::embedding(&embedder)?;
         return output.print(&speed, || {
             format!("{:.0} chunks of {} tokens a second\n", speed.chunks_per_second, speed.tokens)
         });

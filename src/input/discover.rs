@@ -1,12 +1,15 @@
 //! Finds the files to read, never leaving the folders that the user gave.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
+use cordon_findings::decode;
+use cordon_hardware::FileList;
 use walkdir::{DirEntry, WalkDir};
 
-use super::kinds::{is_tool_folder, promised_format};
-use super::{Content, inside, unread};
+use super::kinds::{is_tool_folder, may_be_code};
+use super::{Content, inside, read_limited, unread};
 use crate::error::{At, Result};
 
 /// What the user asked to have audited.
@@ -64,6 +67,31 @@ impl Target {
             self.paths.push(folder);
         }
         Ok(relative)
+    }
+
+    /// Adds what the Verilog file lists among the paths name. A list is input like any other, so it is believed only
+    /// within the root and the current folder.
+    pub fn follow_file_lists(&mut self) {
+        let here = Path::new(".").canonicalize().unwrap_or_else(|_| self.root.clone());
+        let is_list =
+            |path: &&PathBuf| path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("f"));
+        let mut lists: Vec<PathBuf> = self.paths.iter().filter(is_list).cloned().collect();
+        while let Some(path) = lists.pop() {
+            // A list that cannot be read is named when it is read as a source.
+            let text = decode(&File::open(&path).and_then(read_limited).unwrap_or_default());
+            let (list, folder) = (FileList::parse(&text), path.parent().unwrap_or(&here));
+            for name in [&list.files, &list.include_dirs, &list.lists].into_iter().flatten() {
+                let whole = if folder.join(name).exists() { folder.join(name) } else { here.join(name) };
+                match inside(&self.root, &whole).or_else(|_| inside(&here, &whole)) {
+                    Ok(found) if self.paths.contains(&found) => {}
+                    Ok(found) => {
+                        lists.extend(list.lists.contains(name).then(|| found.clone()));
+                        self.paths.push(found);
+                    }
+                    Err(cause) => self.missing.push(((*name).to_owned(), cause.to_string())),
+                }
+            }
+        }
     }
 
     /// With `/`, and `..` for what lies outside the root.
@@ -131,7 +159,7 @@ impl Target {
     }
 
     fn judge_link(&self, link: &Path, path: &str) -> Found {
-        let could_be_code = link.is_dir() || promised_format(path).is_some();
+        let could_be_code = link.is_dir() || may_be_code(path);
         let followed = self.paths.iter().map(|start| inside(start, link)).reduce(Result::or);
         let target = match followed {
             Some(Ok(target)) => target,
@@ -142,7 +170,7 @@ impl Target {
         };
         let hidden = target.ancestors().take_while(|&folder| folder != self.root).any(is_tool_folder);
         let shown = self.relative(&target);
-        if target.is_file() && could_be_code && (hidden || promised_format(&shown) != promised_format(path)) {
+        if target.is_file() && could_be_code && (hidden || target.extension() != link.extension()) {
             // Under its own name the target would not be audited as what the link makes it.
             return Found::File { location: target, named: false };
         }

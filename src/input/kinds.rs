@@ -65,6 +65,12 @@ pub fn promised_format(path: &str) -> Option<&'static str> {
         .or_else(other)
 }
 
+/// Whether a file may be code, for all that its name says. The PLC readers know these suffixes by their content.
+pub fn may_be_code(path: &str) -> bool {
+    promised_format(path).is_some()
+        || has_suffix(path, &["st", "il", "iec", "exp", "cxt", "xml", "export", "aml"])
+}
+
 pub fn is_closed_archive(path: &str) -> bool {
     has_suffix(path, CLOSED_ARCHIVES)
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use cordon_findings::{Coverage, Outcome, SourceId, Sources, decode, is_binary};
 use cordon_vendor_parsers::{Binary, open_binary};
 pub use discover::{Found, Target};
-pub use kinds::{is_other_than_plc, promised_format};
+pub use kinds::{is_other_than_plc, may_be_code, promised_format};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
@@ -150,10 +150,10 @@ fn interpret(path: &str, bytes: &[u8]) -> Loaded {
 }
 
 fn binary(path: &str) -> Content {
-    match (promised_format(path), kinds::is_closed_archive(path)) {
-        (Some(_), _) => unread(path, "it holds NUL bytes: it is binary, or UTF-16 with no byte-order mark"),
-        (None, true) => unread(path, "only ZIP archives are opened; unpack this one and audit its folder"),
-        (None, false) => Content::Skipped("binary, not code".to_owned()),
+    match (may_be_code(path), kinds::is_closed_archive(path)) {
+        (true, _) => unread(path, "it holds NUL bytes: it is binary, or UTF-16 with no byte-order mark"),
+        (false, true) => unread(path, "only ZIP archives are opened; unpack this one and audit its folder"),
+        (false, false) => Content::Skipped("binary, not code".to_owned()),
     }
 }
 

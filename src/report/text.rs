@@ -1,10 +1,10 @@
 //! The report for a terminal, in the style of rustc's diagnostics.
 
-use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Patch, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use cordon_findings::Severity;
 
-use super::{EditEntry, FindingEntry, Place, Report, Verdict, summary};
+use super::{FindingEntry, Place, Report, Verdict, summary};
 
 const BOLD: Style = Style::new().bold();
 
@@ -72,13 +72,20 @@ fn finding(finding: &FindingEntry) -> String {
         );
         Level::NOTE.with_name("guideline").message(format!("{source}\n\"{quote}\""))
     }));
-    let fix = finding.fix.iter().map(|fix| {
-        Level::HELP
-            .with_name("fix")
-            .secondary_title(summary::fix_title(fix))
-            .elements(fix.edits.iter().map(patch))
-    });
-    Renderer::styled().render(&std::iter::once(group).chain(fix).collect::<Vec<_>>())
+    let mut text = Renderer::styled().render(&[group]);
+    if let Some(fix) = &finding.fix {
+        let heading = AnsiColor::BrightCyan.on_default().bold();
+        text += &format!("\n{heading}fix{heading:#}: {}", summary::fix_title(fix));
+        for line in summary::diff(fix) {
+            let style = match line.chars().next() {
+                Some('-') => AnsiColor::BrightRed.on_default(),
+                Some('+') => AnsiColor::BrightGreen.on_default(),
+                _ => Style::new(),
+            };
+            text += &format!("\n   {style}{}{style:#}", code_line(&line));
+        }
+    }
+    text
 }
 
 fn excerpt<'a>(place: &'a Place, kind: AnnotationKind, label: Option<&str>) -> Vec<Element<'a>> {
@@ -94,14 +101,6 @@ fn excerpt<'a>(place: &'a Place, kind: AnnotationKind, label: Option<&str>) -> V
     let origin =
         Origin::path(printable(&place.path)).line(place.line as usize).char_column(place.column as usize);
     vec![origin.into(), snippet.into()]
-}
-
-fn patch(edit: &EditEntry) -> Snippet<'_, Patch<'_>> {
-    let excerpt = &edit.place.excerpt;
-    let [before, old, after] = [&excerpt.before, &excerpt.code, &excerpt.after].map(|part| code(part));
-    let change = Patch::new(before.len()..before.len() + old.len(), code(&edit.replacement));
-    let snippet = Snippet::source([before, old, after].concat()).line_start(edit.place.line as usize);
-    snippet.path(printable(&edit.place.path)).patch(change)
 }
 
 fn code(text: &str) -> String {

@@ -1,0 +1,9 @@
+//! The `cordon` binary, run as a user runs it.
+
+mod audit;
+mod endpoint;
+mod formats;
+mod guidelines;
+mod models;
+mod settings;
+mod site;
