@@ -6,7 +6,7 @@ use cordon_plc::st::Text;
 
 use crate::file::{File, Malformed};
 use crate::scope::Part;
-use crate::text::{has_word, is_any};
+use crate::text::{first_word, has_word, is_any};
 use crate::tree::Tree;
 use crate::xml::{Element, Xml, sniff_root};
 use crate::{bandr, binary, codesys, omron, plain, plcopen, rockwell, schneider, siemens};
@@ -149,9 +149,7 @@ fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
         "s7dcl" => text("s7dcl", Dialect::Siemens, siemens::read_source),
         "awl" => text("awl", Dialect::Siemens, siemens::read_awl),
         "stl" if has_word(head(content), &["NETWORK"]) => text("awl", Dialect::Siemens, siemens::read_awl),
-        "exp" if head(content).contains("(* @") || content.trim_start().starts_with("RESOURCE") => {
-            text("codesys23_exp", Dialect::Codesys2, plain::read)
-        }
+        "exp" if is_codesys_2(source, tree) => text("codesys23_exp", Dialect::Codesys2, plain::read),
         "cxt" if head(content).contains("CXProgVer") => text("cxt", Dialect::Omron, omron::cxt::read),
         "var" | "typ" | "fun" if plain::is_st(content) => {
             text("br_st", Dialect::BAndR, bandr::read_declarations)
@@ -161,4 +159,14 @@ fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
         "st" | "iecst" | "il" | "iec" if plain::is_st(content) => text("st", Dialect::Iec, plain::read),
         _ => return None,
     })
+}
+
+/// Expect scripts and linkers use the suffix too. A part of an export that has nothing to say is an empty file.
+fn is_codesys_2(source: &Source, tree: &Tree) -> bool {
+    let is_marked = |source: &Source| {
+        let head = head(source.text()).trim_start();
+        head.contains("(* @") || ["RESOURCE", "PLC_CONFIGURATION", "_WORKSPACE"].contains(&first_word(head))
+    };
+    let is_export = |other: &&Source| other.suffix() == "exp" && is_marked(other);
+    is_marked(source) || (source.text().is_empty() && tree.files_in(source.folder()).iter().any(is_export))
 }

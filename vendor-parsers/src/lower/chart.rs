@@ -83,16 +83,19 @@ impl ChartGraph {
         if let Place::Step(step) = self.nodes[node].place { self.chart.steps.get_mut(step) } else { None }
     }
 
-    /// The steps that are reached from `start` through links alone.
-    fn steps_from(&self, start: usize, next: fn(&Node) -> &[usize], file: &mut File) -> Vec<usize> {
+    /// The steps that are reached from `start` through links alone, going forward or back.
+    fn steps_from(&self, start: usize, forward: bool, file: &mut File) -> Vec<usize> {
+        let next = |node: usize| if forward { &self.nodes[node].after } else { &self.nodes[node].before };
         let (mut steps, mut seen) = (Vec::new(), FxHashSet::default());
-        let mut open = next(&self.nodes[start]).to_vec();
+        let mut open = next(start).clone();
         while let Some(node) = open.pop() {
             match &self.nodes[node].place {
                 _ if !seen.insert(node) => {}
                 Place::Step(step) => steps.push(*step),
-                Place::Link => open.extend(next(&self.nodes[node])),
+                Place::Link => open.extend(next(node)),
                 Place::Transition(_) => {}
+                // CODESYS draws a leg that ends in a jump on to the bar below it, which it never reaches.
+                Place::Jump(..) if !forward => {}
                 Place::Jump(name, span) => {
                     match self.chart.steps.iter().position(|step| step.name == *name) {
                         Some(step) => steps.push(step),
@@ -110,8 +113,8 @@ impl ChartGraph {
     pub fn finish(mut self, file: &mut File) -> Chart {
         for node in 0..self.nodes.len() {
             if let Place::Transition(index) = self.nodes[node].place {
-                self.chart.transitions[index].from = self.steps_from(node, |node| &node.before, file);
-                self.chart.transitions[index].to = self.steps_from(node, |node| &node.after, file);
+                self.chart.transitions[index].from = self.steps_from(node, false, file);
+                self.chart.transitions[index].to = self.steps_from(node, true, file);
             }
         }
         self.chart

@@ -34,6 +34,8 @@ pub struct Evaluation<'a, 'f> {
     nodes: Vec<Node>,
     states: Vec<State>,
     strict_order: bool,
+    /// Elements have no turns, so whatever is needed must run, even in a loop.
+    pub on_demand: bool,
     depth: usize,
     file: &'a mut File<'f>,
     pub flow: &'a mut Flow,
@@ -54,7 +56,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
                 wanted.push(source.pin.clone());
             }
         }
-        Self { nodes, states, strict_order, depth: 0, file, flow }
+        Self { nodes, states, strict_order, on_demand: false, depth: 0, file, flow }
     }
 
     pub fn take_turn(&mut self, index: usize) {
@@ -97,7 +99,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
             }
             _ => None,
         };
-        if !(waits || (variable.is_some() && self.closes_loop(*node))) {
+        if !(waits || (variable.is_some() && !self.on_demand && self.closes_loop(*node))) {
             self.take_turn(*node);
         }
         let state = &mut self.states[*node];

@@ -250,7 +250,9 @@ impl Netlist {
 
     /// Writes what feeds `input`, and gives its value.
     pub fn lower_input(self, input: &Input, span: Span, file: &mut File, flow: &mut Flow) -> Expr {
-        Evaluation::new(self, file, flow).operand(input, span)
+        let mut evaluation = Evaluation::new(self, file, flow);
+        evaluation.on_demand = true;
+        evaluation.operand(input, span)
     }
 
     /// Writes a drawing that has no networks of its own as one for each connected part, numbered from 1.

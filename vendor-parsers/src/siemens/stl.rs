@@ -333,9 +333,10 @@ impl Run<'_, '_> {
                 .map(|text| self.list.operands.read_loosely(text, self.span, self.file, self.flow))
                 .collect();
             self.flow.push(Stmt::new(StmtKind::Expr(self.function(word, operands)), self.span));
-            // Those that load an address register leave the accumulators alone.
-            self.list.registers[ACCU1]
-                .take_if(|_| !matches!(name, "LAR1" | "LAR2" | "+AR1" | "+AR2" | "CAR" | "TAR" | "FR"));
+            // Those that load an address register leave the accumulators and the condition codes alone.
+            if !matches!(name, "LAR1" | "LAR2" | "+AR1" | "+AR2" | "CAR" | "TAR" | "FR") {
+                (self.list.registers[ACCU1], self.list.compared) = (None, None);
+            }
         }
     }
 
@@ -416,6 +417,10 @@ impl Run<'_, '_> {
             }
             "TAR1" | "TAR2" if operand.is_empty() => {
                 self.list.registers[ACCU2] = self.list.registers[ACCU1].take()
+            }
+            "T" if is_any(operand, &["STW"]) => {
+                (self.list.registers[RESULT], self.list.registers[BINARY_RESULT]) = (None, None);
+                self.list.compared = None;
             }
             "T" => self.write(AssignKind::Plain, operand, first),
             "TAK" => self.list.registers.swap(ACCU1, ACCU2),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cordon_findings::Sources;
 use cordon_plc::ir::{self, Program, RoutineId, Target};
-use cordon_plc::model::{Area, Device, Extent, IoRange, Project, Task, Variable};
+use cordon_plc::model::{Area, Device, Extent, IoRange, Project, Task, Type, Variable};
 use cordon_plc::print;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -159,7 +159,8 @@ fn point(owner: &str, variable: &Variable, sources: &Sources) -> Option<PointEnt
     let channel = variable.alias.as_ref().map(print::expression).filter(|target| target.contains(':'));
     let mapped = variable.mapped.map(|area| format!("%{}*", letter(area)));
     let address = variable.address.as_ref().map(ToString::to_string).or(channel).or(mapped)?;
-    let ty = print::ty(&variable.ty).split_whitespace().collect::<Vec<_>>().join(" ");
+    let ty = if variable.ty == Type::Unknown { String::new() } else { print::ty(&variable.ty) };
+    let ty = ty.split_whitespace().collect::<Vec<_>>().join(" ");
     Some(PointEntry {
         name: format!("{owner}{}", variable.name),
         address,

@@ -35,3 +35,29 @@ fn a_jump_to_no_step_is_a_gap() {
     assert_eq!(read.gaps(), ["Main: a jump leads to `Gone`, which is no step of this chart"]);
     assert_eq!(read.bodies(), (0, 1));
 }
+
+#[test]
+fn a_leg_that_ends_in_a_jump_does_not_reach_the_bar_below_it() {
+    let (path, text) = CHART_PLCOPEN;
+    let jump = r#"<jumpStep localId="6" targetName="Idle"/><step localId="60" name="Heat">"#;
+    let st = print::project(&project(&[(path, &text.replace(r#"<step localId="6" name="Heat">"#, jump))]));
+    assert!(st.contains("FROM Fill TO Idle"), "{st}");
+}
+
+#[test]
+fn every_block_of_a_loop_that_feeds_a_transition_runs() {
+    let block = |id, name, source| {
+        format!(
+            r#"<block localId="{id}" typeName="R_TRIG" instanceName="{name}"><inputVariables><variable formalParameter="CLK">
+            <connectionPointIn><connection refLocalId="{source}"/></connectionPointIn></variable></inputVariables>
+            <outputVariables><variable formalParameter="Q"/></outputVariables></block>"#
+        )
+    };
+    let (path, text) = CHART_PLCOPEN;
+    let inline = r#"<inline name=""><ST><xhtml>go</xhtml></ST></inline>"#;
+    let text =
+        text.replace(inline, r#"<connectionPointIn><connection refLocalId="20"/></connectionPointIn>"#);
+    let text = text.replace("<SFC>", &format!("<SFC>{}{}", block(20, "last", 21), block(21, "first", 20)));
+    let st = print::project(&project(&[(path, &text)]));
+    assert!(st.contains("first(CLK := last.Q);\n    last(CLK := first.Q);"), "{st}");
+}

@@ -51,6 +51,7 @@ fn a_codesys_2_export_has_code_and_tasks() {
             "MAIN.EXP",
             "(* @PATH := '' *)\nPROGRAM Main\nVAR n : INT; END_VAR\n(* @END_DECLARATION := '0' *)\nn := n + 1;\nEND_PROGRAM",
         ),
+        ("WORKSPACE.EXP", "_WORKSPACE\n_GLOBALVISUALSETTINGS\n_END_WORKSPACE\n"),
         (
             "TASKS.EXP",
             "\nRESOURCE\nTASK Fast (PRIORITY := 1, INTERVAL := T#3ms);\nMain();\n{Additional_info : 1}\nEND_TASK\nEND_RESOURCE\n",

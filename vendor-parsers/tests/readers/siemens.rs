@@ -37,6 +37,12 @@ fn a_statement_list_follows_its_result_bit_and_accumulators() {
 }
 
 #[test]
+fn writing_the_status_word_makes_its_bits_unknown() {
+    let list = statement_list("L 1; L 1; ==I; L #n; T STW; JZ end; L 2; T #n; end: NOP 0;");
+    assert_eq!(run(&project(&[("a.awl", &list)]), &[], "", &["n"]), "?");
+}
+
+#[test]
 fn the_sources_of_one_controller_make_one_project() {
     let project = project(&[
         (
