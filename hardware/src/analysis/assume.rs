@@ -60,7 +60,7 @@ impl<'a> Assume<'a> {
         Some(value.slice(bits.low - whole.low, bits.width))
     }
 
-    fn signal(&mut self, bits: Bits) -> Option<Value> {
+    pub fn signal(&mut self, bits: Bits) -> Option<Value> {
         self.given_for(bits).or_else(|| {
             let tap = self.view.definition_of(bits).filter(|_| self.wires < MAX_WIRES)?;
             self.wires += 1;

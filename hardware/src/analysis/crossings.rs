@@ -196,8 +196,10 @@ impl<'a> Judge<'a> {
         let copied = self.design.copied(target);
         let (site, drive) = self.design.drive_of(target);
         let feeds_itself = site.view.support(drive.value).iter().any(|bits| bits.overlaps(target.bits));
-        let is_shift_register =
-            copied.iter().any(|(leader, _)| leader.site == target.site && leader.bits.overlaps(target.bits));
+        let is_shift_register = target.bits.width as usize <= MAX_STAGES
+            && copied
+                .iter()
+                .any(|(leader, _)| leader.site == target.site && leader.bits.overlaps(target.bits));
         let foreign_bits: u64 = sources.iter().map(|source| u64::from(source.bits.width)).sum();
         let crossing = |&source: &Flop| {
             let copy = copied

@@ -1,10 +1,11 @@
 //! The values that registers can take: state machines, and registers that never change.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use cordon_findings::Span;
 
-use super::{Assume, Block, Register, View};
+use super::{Assume, Block, Formula, Logic, Register, Tap, View};
 use crate::ir::{Bits, Decision, Drive, Operator, Test, Value, Write};
 use crate::syntax::ast::ExprKind;
 use crate::words;
@@ -42,9 +43,9 @@ impl Machine {
 impl<'a> View<'a> {
     /// The register bits that a `case` selects on.
     pub fn state_behind(self, decision: &Decision) -> Option<Bits> {
-        let bits = self
-            .resolve(self.tap(self.graph.parts(decision.subject?.node).first().copied()?))
-            .bits(&self.graph)?;
+        let subject = decision.subject.filter(|subject| subject.ty.width > 0)?;
+        let bits =
+            self.resolve(Tap { width: subject.ty.width, ..self.tap(subject.node) }).bits(&self.graph)?;
         self.drives_over(bits).any(|(_, drive)| self.is_clocked(drive)).then_some(bits)
     }
 
@@ -81,9 +82,22 @@ impl<'a> View<'a> {
                 let (Some(choice), subject) = (decision.choice, self.state_behind(decision)) else {
                     continue;
                 };
+                let is_one_hot = decision.subject.is_some_and(|subject| self.graph.is_constant(subject.node));
                 for test in &decision.tests {
                     let compared = self.graph.applied(test.holds, Operator::Equal);
                     let (bits, code, label) = match (test.operand.expr.kind, compared) {
+                        _ if is_one_hot
+                            && let Some((bit, true)) = self
+                                .literal(test.holds)
+                                .filter(|(bit, _)| self[bit.signal].ty.width <= 64) =>
+                        {
+                            tested
+                                .entry(self.whole(bit.signal))
+                                .or_default()
+                                .entry(1 << bit.low)
+                                .or_insert((test.operand.expr.span, choice.arms[test.arm].span));
+                            continue;
+                        }
                         _ if subject.is_some() => (subject, test.operand.node, test.operand.expr.span),
                         (ExprKind::Binary(_, _, label), Some((state, code))) => {
                             (self.graph.bits(state), code, label.span)
@@ -111,15 +125,16 @@ impl<'a> View<'a> {
         let (block, register) = self
             .register_of(index)
             .filter(|_| (2..=MAX_STATES).contains(&arms.len()) && !self.graph.is_vague(drive.value))?;
-        let mut codes = BTreeSet::from_iter(arms.keys().copied());
-        codes.extend(self.codes(Assume::new(self, []), drive, None)?);
         let reset = self.start_value(register, bits).and_then(|value| value.to_u64());
-        let next = codes
-            .iter()
-            .chain(&reset)
-            .take(2 * MAX_STATES)
-            .map(|&code| Some((code, self.successors(block, drive, code)?)));
-        Some(Machine { drive: index, bits, reset, arms, next: next.collect::<Option<_>>()? })
+        let (mut next, mut pending) = (BTreeMap::new(), Vec::from_iter(arms.keys().copied().chain(reset)));
+        while let Some(code) = pending.pop() {
+            if next.len() > 2 * MAX_STATES {
+                return None;
+            } else if let Entry::Vacant(free) = next.entry(code) {
+                pending.extend(free.insert(self.successors(block, drive, code)?).iter());
+            }
+        }
+        Some(Machine { drive: index, bits, reset, arms, next })
     }
 
     fn start_value(self, register: &Register, bits: Bits) -> Option<Value> {
@@ -134,25 +149,51 @@ impl<'a> View<'a> {
             .map(|(stuck, value)| (self.drives[*stuck].bits, value.clone()))
             .filter(|(bits, _)| *bits != drive.bits);
         let facts = block.running().chain(stuck).chain([(drive.bits, Value::new(drive.bits.width, code))]);
-        self.codes(Assume::new(self, facts), drive, Some(code))
-    }
-
-    /// The constants that a register can be given. Keeping its value counts as `current`.
-    fn codes(self, mut assume: Assume, drive: &Drive, current: Option<u64>) -> Option<BTreeSet<u64>> {
-        let mut codes = BTreeSet::new();
+        let (mut assume, mut codes) = (Assume::new(self, facts), BTreeSet::new());
         for choice in assume.choices(self.tap(drive.value)) {
-            match choice.value(&self.graph) {
-                Some(value) => codes.extend(value.to_u64()),
-                None if choice.bits(&self.graph) == Some(drive.bits) => codes.extend(current),
-                None => return None,
+            match choice.bits(&self.graph) {
+                _ if self.graph.is_constant(choice.node) => codes.extend(choice.value(&self.graph)?.to_u64()),
+                Some(bits) if bits == drive.bits => codes.extend([code]),
+                // A next state that is built bit by bit, as in a one-hot machine.
+                Some(bits) if code.is_power_of_two() => codes.extend(self.assembled(bits, &mut assume)?),
+                _ => return None,
             }
         }
         Some(codes)
     }
 
+    /// The values that a word can take when each of its bits is set to constants under conditions.
+    fn assembled(self, word: Bits, assume: &mut Assume) -> Option<BTreeSet<u64>> {
+        let bits = (0..word.width)
+            .map(|offset| self.definition_of(word.part(offset, 1)))
+            .collect::<Option<Vec<_>>>()?;
+        let mut logic = Logic::new(self, 0);
+        let mut cases = vec![(0_u64, Formula::TRUE)];
+        for (offset, bit) in bits.into_iter().enumerate() {
+            let set = logic.bit(bit.node, bit.low);
+            let set = logic.inputs(set).into_iter().fold(set, |set, input| {
+                match assume.signal(input).and_then(|value| value.bit(0)) {
+                    Some(level) => logic.given(set, input, level),
+                    None => set,
+                }
+            });
+            cases = cases
+                .into_iter()
+                .flat_map(|(code, when)| {
+                    [(code | 1 << offset, logic.and(when, set)), (code, logic.without(when, set))]
+                })
+                .collect();
+            cases.retain(|&(_, when)| when != Formula::FALSE);
+            if cases.iter().any(|(code, _)| code.count_ones() > 1) {
+                return None;
+            }
+        }
+        Some(cases.into_iter().map(|(code, _)| code).filter(|&code| code != 0).collect())
+    }
+
     /// Whether switched-off code names a state, so that other parameters may use it.
     pub fn is_optional_state(self, label: Span) -> bool {
-        let name = self.text(label).rsplit([':', '`']).next().unwrap_or_default();
+        let name = self.text(label).trim_end_matches(']').rsplit([':', '`', '[']).next().unwrap_or_default();
         self.incomplete || self.switched_off.iter().any(|&span| words::is_mentioned(self.text(span), name))
     }
 

@@ -70,9 +70,9 @@ pub fn is_secret(name: &str) -> bool {
     const SECRETS: &[&str] =
         &["key", "keys", "secret", "password", "passwd", "pwd", "passcode", "passphrase", "privkey"];
     const OTHERS: &[&str] = &[
-        "public", "pub", "keyboard", "kbd", "keypad", "press", "pressed", "scan", "scancode", "lookup",
-        "search", "cam", "tag", "sort", "table", "map", "cache", "mask", "through", "thru", "low", "high",
-        "band", "color", "colour", "chroma", "strb", "we", "en",
+        "public", "pub", "keyboard", "kbd", "ps", "hid", "button", "keypad", "press", "pressed", "scan",
+        "scancode", "lookup", "search", "cam", "tag", "sort", "table", "map", "cache", "mask", "through",
+        "thru", "low", "high", "band", "color", "colour", "chroma", "strb", "we", "en",
     ];
     let is_password = split(name).next().is_some_and(|first| first == "pass");
     let is_key_code = has(name, &["key"]) && has(name, &["code"]);
@@ -160,7 +160,10 @@ pub fn is_privilege(name: &str) -> bool {
         "authorised",
         "trusted",
     ];
-    has(name, PRIVILEGES) && !has(name, ABOUT) && !is_secret(name)
+    has(name, PRIVILEGES)
+        && !has(name, &["fault", "exception", "trap", "violation"])
+        && !has(name, ABOUT)
+        && !is_secret(name)
 }
 
 /// The verdict of an access check.

@@ -7,7 +7,7 @@ use super::assignment::Manner;
 use super::place::{Place, Root};
 use super::scope::{ScopeId, Symbol};
 use super::{Elaborator, MAX_RECURSION, Settings};
-use crate::ir::{ProcessKind, Setting};
+use crate::ir::{ProcessKind, Setting, SignalTraits};
 use crate::syntax::ast::{Declaration, Dimension, Direction, Instance, Item, Name, Role, TypeKind};
 
 /// Interfaces in one array.
@@ -85,7 +85,7 @@ impl<'a> Elaborator<'a, '_> {
         Some(self.bundle(index, settings, port.name.text, port.unpacked))
     }
 
-    /// With no settings, as for a port of a top, the interface's parameters have no known values.
+    /// With no settings, as for a port of a top, the interface's parameters keep their defaults.
     fn bundle(
         &mut self,
         definition: usize,
@@ -120,7 +120,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             let scope =
                 self.definition_scope(definition, &settings, self.arena.alloc_str(&format!("{prefix}.")));
-            self.scopes[scope].is_unbound = is_unbound;
+
             self.depth += 1;
             for item in items {
                 match item {
@@ -134,7 +134,10 @@ impl<'a> Elaborator<'a, '_> {
             self.depth -= 1;
             scopes.push(scope);
         }
-        self.module.signals[first as usize..].iter_mut().for_each(|signal| signal.direction = None);
+        self.module.signals[first as usize..].iter_mut().for_each(|signal| {
+            signal.direction = None;
+            signal.traits.set(SignalTraits::UNBOUND, is_unbound);
+        });
         let signals = first..self.module.signals.len() as u32;
         Symbol::Bundle(Rc::new(Bundle { definition, settings, dimensions, scopes, signals }))
     }

@@ -86,7 +86,8 @@ impl<'a> Elaborator<'a, '_> {
     fn generate_first(&mut self, test: Span, arms: Vec<(NodeId, &'a Block<'a>)>, agenda: &mut Agenda<'a>) {
         let first = arms.iter().find(|(holds, _)| *holds != NodeId::FALSE).copied();
         let chosen = first.filter(|&(holds, _)| holds == NodeId::TRUE).map(|(_, block)| block);
-        if first.is_some() && chosen.is_none() {
+        // A check of parameters builds nothing either way.
+        if first.is_some() && chosen.is_none() && arms.iter().any(|(_, block)| !block.items.is_empty()) {
             self.unknown_generate(test);
         }
         for (_, block) in
@@ -244,6 +245,7 @@ impl<'a> Elaborator<'a, '_> {
             Mode::empty()
         };
         let mut events = Vec::new();
+        self.run.power_ups = (kind == ProcessKind::Clocked).then(Vec::new);
         let process = self.as_process(kind, syntax.head, |this| {
             this.with_mode(mode, |this| {
                 for ast::Event { edge, signal } in written {
@@ -256,5 +258,11 @@ impl<'a> Elaborator<'a, '_> {
             });
         });
         (process.syntax, process.events) = (Some(syntax), events);
+        for (place, value, span) in self.run.power_ups.take().unwrap_or_default() {
+            let node = self.module.graph.constant(value);
+            self.as_process(ProcessKind::Initial, span, |this| {
+                this.put(&place.into(), node, Manner::at(span))
+            });
+        }
     }
 }

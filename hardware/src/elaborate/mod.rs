@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use scope::{ScopeId, Scopes};
 use state::State;
 
-use crate::ir::{Module, ModuleId, NodeId, Process, ProcessKind, Setting};
+use crate::ir::{Module, ModuleId, NodeId, Process, ProcessKind, Setting, Value};
 use crate::ledger::Ledger;
 use crate::library::{Library, Purpose};
 use crate::syntax::Arena;
@@ -73,6 +73,8 @@ struct Run<'a> {
     /// Scopes to release with the module.
     scopes: Vec<ScopeId>,
     mode: Mode,
+    /// In a clocked process: the constant initialisers of its static variables, which act once.
+    power_ups: Option<Vec<(place::Place<'a>, Value, Span)>>,
     /// Counts reads of loop counters, genvars and function variables.
     varying_reads: u32,
     work: usize,
@@ -106,6 +108,7 @@ impl Run<'_> {
             exits,
             scopes,
             mode: Mode::empty(),
+            power_ups: None,
             varying_reads: 0,
             work: 0,
             folding_work: 0,
@@ -141,6 +144,7 @@ pub fn elaborate<'a>(
     };
     library.units.iter().for_each(|unit| elaborator.declare(ScopeId::GLOBAL, unit.items));
     let tops = elaborator.tops(tops);
+    elaborator.spread_placeholder_sizes(&tops);
     Elaborated { modules: elaborator.modules, tops }
 }
 
@@ -190,6 +194,26 @@ impl<'a> Elaborator<'a, '_> {
             }
         }
         tops
+    }
+
+    /// A module whose parameters are given only by parents with placeholder sizes has such sizes too.
+    fn spread_placeholder_sizes(&mut self, tops: &[ModuleId]) {
+        let mut is_real: Vec<_> = self.modules.iter().map(|module| module.settings.is_empty()).collect();
+        tops.iter().for_each(|top| is_real[top.0 as usize] = true);
+        for (index, module) in self.modules.iter_mut().enumerate().rev() {
+            let is_source = module.has_placeholder_sizes && tops.contains(&ModuleId(index as u32));
+            if is_source {
+                let message = format!(
+                    "`{}` has default sizes that must be overridden, so no rule about widths is applied under them",
+                    module.name()
+                );
+                self.ledger.note(module.definition.name.span, message);
+            }
+            module.has_placeholder_sizes = is_source || !is_real[index];
+            for child in module.instances.iter().filter_map(|instance| instance.module) {
+                is_real[child.0 as usize] |= !module.has_placeholder_sizes;
+            }
+        }
     }
 
     fn module_for(&mut self, index: usize, settings: Settings<'a>) -> Option<ModuleId> {

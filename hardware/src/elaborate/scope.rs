@@ -15,6 +15,7 @@ use crate::syntax::ast::{
     Declaration, Direction, Expr, ExprKind, Function, Instance, Item, Name, Role, Storage, Traits, TypeKind,
     UnaryOp,
 };
+use crate::words;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ScopeId(u32);
@@ -55,8 +56,7 @@ pub struct Scope<'a> {
     is_static: bool,
     /// Part of it could not be read, so it may declare any name.
     is_open: bool,
-    /// Its parameters have values that nothing gives.
-    pub is_unbound: bool,
+
     /// It is, or lies in, one turn of a generate loop.
     pub is_turn: bool,
 }
@@ -275,12 +275,10 @@ impl<'a> Elaborator<'a, '_> {
 
     fn parameter(&mut self, declaration: &'a Declaration<'a>, is_type: bool) -> Symbol<'a> {
         let (name, home) = (declaration.name, self.run.scope);
-        let is_unset =
-            self.scopes[home].is_unbound && matches!(declaration.role, Role::Parameter { local: false, .. });
         let given = self.scopes[home].overrides.iter().rfind(|(overridden, ..)| *overridden == name.text);
         let written =
             given.map(|&(_, expr, scope)| (expr, scope)).or(declaration.value.map(|expr| (expr, home)));
-        let written = written.filter(|_| !is_unset);
+
         if is_type {
             let ty = written.map(|(expr, scope)| self.in_scope(scope, |this| this.type_of(expr)));
             return Symbol::Type(ty.unwrap_or(Ty::UNKNOWN));
@@ -301,17 +299,20 @@ impl<'a> Elaborator<'a, '_> {
                 (ty, this.module.graph.value(own.node).cloned())
             }
         });
-        // A size that defaults to -1 is one that every user must give.
-        let is_placeholder = scope == home
-            && value.as_ref().and_then(|value| value.to_i64(true)) == Some(-1)
-            && matches!(expr.kind, ExprKind::Unary(UnaryOp::Negate, _));
-        if is_placeholder
-            && crate::words::has(
-                name.text,
-                &["width", "w", "num", "n", "size", "depth", "count", "length", "bits"],
-            )
+        let default = value.as_ref().filter(|_| {
+            scope == home
+                && matches!(declaration.role, Role::Parameter { local: false, .. })
+                && !self.scopes[home].is_static
+        });
+        let is_negated = matches!(expr.kind, ExprKind::Unary(UnaryOp::Negate, _));
+        if default.is_some_and(|value| is_placeholder(name.text, value, is_negated))
+            && self.scopes[home].prefix.is_empty()
+            && self.scopes[home].overrides.is_empty()
         {
-            return Symbol::Constant(ty, None);
+            self.module.has_placeholder_sizes = true;
+            if is_negated {
+                return Symbol::Constant(ty, None);
+            }
         }
         if let Some(value) = value.clone().filter(|_| !self.scopes[home].is_static && ty.shape != Shape::Real)
         {
@@ -404,6 +405,18 @@ impl<'a> Elaborator<'a, '_> {
         let is_built = !self.run.mode.intersects(Mode::SKIMMING | Mode::DEAD) && !self.module.is_model;
         if is_built && !name.starts_with(['$', '`']) && !self.may_hide_names() {
             self.ledger.gap(span, format!("`{name}` is not declared"));
+            self.switch_off(span);
         }
     }
+}
+
+/// Whether a default is one that every user must override: a size of -1, or a bus with no bits.
+fn is_placeholder(name: &str, value: &Value, is_negated: bool) -> bool {
+    let is_size = words::has(name, &["width", "w", "num", "n", "size", "depth", "count", "length", "bits"]);
+    is_size
+        && if is_negated {
+            value.is_ones()
+        } else {
+            value.is_zero() && words::has(name, &["data", "addr", "address"])
+        }
 }

@@ -6,6 +6,7 @@ use super::scope::Symbol;
 use super::state::Slot;
 use super::{Elaborator, Mode};
 use crate::ir::{NodeId, SignalTraits, Ty, Value};
+use crate::syntax::Marks;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Item, Loop, Name, Role, Statement};
 
 /// Turns of one loop in logic. A longer loop is run once more, with its counter unknown.
@@ -118,7 +119,13 @@ impl<'a> Elaborator<'a, '_> {
             } else {
                 continue;
             };
-            if let Some(value) = declaration.value {
+            let Some(value) = declaration.value else { continue };
+            let is_static = !are_temporary
+                && !declaration.marks.contains(Marks::AUTOMATIC)
+                && self.run.power_ups.is_some();
+            if let Some(constant) = is_static.then(|| self.constant_as(value, place.ty)).flatten() {
+                self.run.power_ups.get_or_insert_default().push((place, constant, name.span));
+            } else {
                 self.assign_to(&place.into(), name.span, value, Manner::at(name.span.to(value.span)));
             }
         }

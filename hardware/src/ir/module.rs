@@ -39,6 +39,8 @@ pub struct Module<'a> {
     pub incomplete: bool,
     /// It serves a simulation, and is exempt from the rules about what synthesis builds.
     pub is_model: bool,
+    /// Its sizes come from defaults that every user must override, here or in all its parents.
+    pub has_placeholder_sizes: bool,
 }
 
 pub struct Signal<'a> {
@@ -71,6 +73,8 @@ bitflags::bitflags! {
         const HAS_DEFAULT = 1 << 5;
         /// A member of an interface.
         const BUNDLED = 1 << 6;
+        /// A member of an interface port of a top, whose width is the interface's default.
+        const UNBOUND = 1 << 7;
     }
 }
 
@@ -215,6 +219,7 @@ impl<'a> Module<'a> {
             facts: Facts::default(),
             switched_off: Vec::new(),
             is_model: false,
+            has_placeholder_sizes: false,
             incomplete: definition.traits.contains(ast::Traits::INCOMPLETE),
         }
     }

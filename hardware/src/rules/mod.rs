@@ -13,6 +13,8 @@ use crate::ledger::Ledger;
 enum Check {
     /// Runs on each module under each of its parameter sets.
     Module(fn(View, &mut Vec<Finding>)),
+    /// The same, but for modules whose sizes are placeholders.
+    Sized(fn(View, &mut Vec<Finding>)),
     /// Follows signals across the hierarchy.
     Design(for<'a> fn(&'a Design<'a>, &mut Vec<Finding>)),
 }
@@ -31,21 +33,21 @@ catalogue! {
     functional {
         inferred_latch: Module,
         multiple_drivers: Module,
-        undriven_signal: Module,
+        undriven_signal: Sized,
         unconnected_input: Module,
         implicit_net: Module,
-        width_truncation: Module,
+        width_truncation: Sized,
         literal_overflow: Module,
         truncate_before_shift: Module,
-        index_out_of_range: Module,
+        index_out_of_range: Sized,
         sign_mismatch: Module,
-        constant_condition: Module,
+        constant_condition: Sized,
         suspicious_operator: Module,
         blocking_in_sequential: Module,
         nonblocking_in_comb: Module,
         read_before_write: Module,
         incomplete_sensitivity: Module,
-        comb_loop: Module,
+        comb_loop: Sized,
         duplicate_condition: Module,
         identical_branches: Module,
         overwritten_assignment: Module,
@@ -118,6 +120,9 @@ pub fn run<'a>(design: &'a Design<'a>, selection: &Selection, ledger: &mut Ledge
         {
             let result = guard(|| match (check, scope) {
                 (Check::Module(check), Some(view)) => check(*view, &mut findings),
+                (Check::Sized(check), Some(view)) if !view.has_placeholder_sizes => {
+                    check(*view, &mut findings)
+                }
                 (Check::Design(check), None) => check(design, &mut findings),
                 _ => {}
             });

@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const PARALLEL_CASE = 1 << 4;
         /// An attribute tells synthesis to leave it alone.
         const KEEP = 1 << 5;
+        /// It starts the declaration of an `automatic` variable.
+        const AUTOMATIC = 1 << 6;
     }
 }
 

@@ -60,7 +60,8 @@ fn role(view: View, id: SignalId) -> Option<&'static str> {
 let is_plain_enable = words::has(name, &["en", "enable", "we", "wen"]) && words::split(name).filter(|word| word.len() > 1).count() <= 2;
     match () {
         () if view.reads.is_empty() => None,
-        () if view.is_named_lock(id) => Some("lock"),
+        // A bare `locked` is most often a PLL's.
+() if view.is_named_lock(id) && name != "locked" => Some("lock"),
         () if width <= 2 && roles::is_privilege(name) => Some("privilege"),
         () if width > 1 => None,
         () if roles::is_reset(name) => (!is_memory && !view.blocks().is_empty() && view.blocks().iter().all(|block| block.resets.is_empty())).then_some("reset"),

@@ -72,10 +72,13 @@ const MAX_PROVED_BITS: u32 = 256;
 /// One wrong width is behind all the cuts of one wide signal, or of one target, so they make one finding.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let (mut groups, mut judged) = (Groups::default(), FxHashSet::default());
-    let implicit: Vec<_> = view.signals.iter().filter(|signal| signal.is(SignalTraits::IMPLICIT)).map(|signal| signal.name).collect();
+    // The widths of a top's interface ports are only the interface's defaults.
+let unbound: Vec<_> = view.ports.iter().filter(|port| port.signals.clone().any(|id| view.signals[id as usize].is(SignalTraits::UNBOUND))).map(|port| port.name).collect();
+let implicit: Vec<_> = view.signals.iter().filter(|signal| signal.is(SignalTraits::IMPLICIT)).map(|signal| signal.name).collect();
 for transfer in view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width) {
         let narrow = view.text(if transfer.from_port { transfer.value.expr.span } else { transfer.target });
-if view.graph.is_vague(transfer.value.node) || implicit.contains(&narrow) || !judged.insert(transfer.span) || is_harmless(view, transfer) {
+let is_unbound = unbound.iter().any(|port| words::is_mentioned(view.text(transfer.span), port));
+if view.graph.is_vague(transfer.value.node) || implicit.contains(&narrow) || is_unbound || !judged.insert(transfer.span) || is_harmless(view, transfer) {
             continue;
         }
         let wide = view.sources_of(dropped(view, transfer)).into_iter().find(|bits| bits.low >= transfer.target_width);

@@ -51,7 +51,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let is_checked = data_bits >= 8
             || openers.iter().any(|bit| view.is_named_guard(bit.signal) && bit.signal != lock.bit.signal)
             || view.fan_in(view.tap(drive.value)).iter().any(|bits| roles::is_secret(view[bits.signal].name));
-        if opens == Formula::FALSE || is_checked || !openers.iter().all(|bit| is_of_bus(bit) || !view[bit.signal].is_input()) || !openers.iter().any(is_of_bus) {
+        if opens == Formula::FALSE || is_checked || !openers.iter().all(|bit| is_of_bus(bit) || !view[bit.signal].is_input()) || !openers.iter().any(|bit| is_of_bus(bit) && view[bit.signal].ty.width > 1) {
             continue;
         }
         let (name, guarded) = (view.spell(lock.bit), &view.drives[protected]);

@@ -3,6 +3,7 @@
 use astli_syntax::SyntaxKind::{self, *};
 
 use super::{Parsed, Parser};
+use crate::syntax::Marks;
 use crate::syntax::ast::*;
 
 const IMPLICIT: Type = Type { kind: TypeKind::Implicit, signed: None, packed: &[] };
@@ -64,7 +65,7 @@ impl<'a> Parser<'a, '_> {
                 (COLON_COLON, IDENT) => ahead + 2,
                 (HASH, L_PAREN) => self.past_brackets(ahead + 1),
                 (L_BRACK, _) => self.past_brackets(ahead),
-                (IDENT, _) if !self.token(ahead).marks.contains(crate::syntax::Marks::STARTS_LINE) => {
+                (IDENT, _) if !self.token(ahead).marks.contains(Marks::STARTS_LINE) => {
                     return Some(ahead);
                 }
                 // A missing macro on a line of its own is an item, not a type.
@@ -101,7 +102,8 @@ impl<'a> Parser<'a, '_> {
             LET_KW => return self.let_declaration(items),
             _ => {}
         }
-        let marks = self.token(0).marks;
+        let mut marks = self.token(0).marks;
+        marks.set(Marks::AUTOMATIC, self.peek() == AUTOMATIC_KW);
         let (role, ty) = self.head(Role::Data(Storage::Variable))?;
         loop {
             let declaration = self.declarator(role, ty)?;

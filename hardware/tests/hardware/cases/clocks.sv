@@ -155,3 +155,30 @@ module top (input logic clk, rst, go, output logic busy);
     endcase
   assign busy = state != IDLE;
 endmodule
+
+//// a one-hot machine with a state that nothing enters
+module top (input logic clk, rst, go, output logic busy);
+  localparam IDLE = 0, LOAD = 1, WORK = 2;
+  logic [2:0] state, next;
+  always_ff @(posedge clk) state <= rst ? 3'b001 : next;
+  always_comb begin
+    next = '0;
+    case (1'b1)
+      state[IDLE]: if (go) next[WORK] = 1; else next[IDLE] = 1;
+      state[LOAD]: next[WORK] = 1; //! fsm-unreachable-state
+      state[WORK]: next[IDLE] = 1;
+    endcase
+  end
+  assign busy = state[WORK];
+endmodule
+
+//// a case on two flags is no machine
+module top (input logic clk, rst, a, b, output logic x, y);
+  always_ff @(posedge clk)
+    if (rst) {x, y} <= 0;
+    else case ({x, y})
+      2'b00: if (a) x <= 1; else if (b) y <= 1;
+      2'b10: x <= 0;
+      2'b01: y <= 0;
+    endcase
+endmodule

@@ -143,3 +143,29 @@ module tb_core (input logic clk, input logic [7:0] a, output logic [3:0] y);
   initial if ($bits(a) != 8) $finish;
   always @(posedge clk) #1 y <= a; //! width-truncation
 endmodule
+
+//// the initialiser of a static variable acts once
+module top (input logic clk, output logic tick);
+  always @(posedge clk) begin
+    reg [3:0] divider = 0;
+    divider <= divider + 1;
+    tick <= divider == 0;
+  end
+endmodule
+
+//// sizes that a user must give say nothing about widths
+module top #(parameter DATA_WIDTH = 0) (input logic [7:0] a, output logic [DATA_WIDTH:0] y);
+  cut #(DATA_WIDTH + 1) u (a, y);
+endmodule
+module cut #(parameter W = 8) (input logic [7:0] i, output logic [W-1:0] o);
+  assign o = i;
+endmodule
+
+//// a top's interface port has the interface's defaults
+interface link #(parameter W = 8);
+  logic [W-1:0] data;
+endinterface
+module top (link in, input logic en, output logic [3:0] y, output logic z);
+  assign y = in.data;
+  if (in.W > 4) always_comb if (en) z = in.data[0]; //! inferred-latch
+endmodule
