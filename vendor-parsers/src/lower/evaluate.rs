@@ -128,7 +128,7 @@ impl<'a, 'f> Evaluation<'a, 'f> {
             if started && !done {
                 return true;
             }
-            if !started && seen.insert(node) {
+            if !started && seen.len() < MAX_CHAIN && seen.insert(node) {
                 pending.extend(self.nodes[node].sources());
             }
         }

@@ -9,6 +9,8 @@ use super::walk;
 
 /// Keeps a rung of many thousand contacts from becoming one expression as deep.
 const MAX_FOLDED_DEPTH: usize = 200;
+/// How many statements back a value is looked for, which keeps such a rung from taking quadratic time.
+const MAX_REACH: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Temp {
@@ -224,7 +226,8 @@ impl Tidy<'_> {
             let mut uses = self.opening_uses(&mut statement, &mut effect);
             while let Some((slot, before)) = uses.pop() {
                 let id = temp_of(slot).filter(|&id| self.reads[id as usize] == 1);
-                let Some(at) = id.and_then(|id| waiting.iter().rposition(|it| it.id == id)) else { continue };
+                let mut near = (0..waiting.len()).rev().take(MAX_REACH);
+                let Some(at) = id.and_then(|id| near.find(|&at| waiting[at].id == id)) else { continue };
                 let Waiting { effect: moved, depth: height, .. } = waiting[at];
                 let passes = waiting[at + 1..].iter().all(|later| moved.commutes_with(later.effect));
                 if passes

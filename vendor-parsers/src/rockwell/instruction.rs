@@ -124,7 +124,7 @@ impl Instruction<'_> {
                 if let (ExprKind::Name(tag, _), Some(preset)) =
                     (&tag.kind, rest.first().filter(|it| number(it).is_some()))
                 {
-                    context.presets.push((tag.clone(), preset.clone()));
+                    context.presets.insert(tag.clone(), preset.clone());
                 }
                 Instruction { operands: vec![tag.clone()], ..self }.call_with_rung(flow);
             }

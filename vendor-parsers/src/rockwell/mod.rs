@@ -30,7 +30,7 @@ struct Context {
     /// The current program runs its online edits in place of the logic that they replace.
     testing_edits: bool,
     /// The presets that rungs state for timers and counters.
-    presets: Vec<(Name, Expr)>,
+    presets: FxHashMap<Name, Expr>,
     /// The stored actions of the current program's charts.
     actions: Vec<Member>,
 }

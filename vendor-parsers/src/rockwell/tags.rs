@@ -4,6 +4,7 @@ use cordon_findings::Span;
 use cordon_plc::model::{
     Access, Area, Dimension, Expr, ExprKind, Force, Literal, Name, Pou, Section, Type, TypeDecl, Variable,
 };
+use rustc_hash::FxHashMap;
 
 use super::find;
 use crate::file::File;
@@ -166,10 +167,12 @@ fn with_preset(preset: Expr) -> Expr {
 }
 
 /// Gives the tags among `variables` the presets that rungs state, and leaves the other presets.
-pub fn apply_presets(variables: &mut [Variable], presets: &mut Vec<(Name, Expr)>) {
-    presets.retain(|(name, preset)| {
-        find(variables, name).map(|tag| tag.initial = Some(with_preset(preset.clone()))).is_none()
-    });
+pub fn apply_presets(variables: &mut [Variable], presets: &mut FxHashMap<Name, Expr>) {
+    for tag in variables {
+        if let Some(preset) = presets.remove(&tag.name) {
+            tag.initial = Some(with_preset(preset));
+        }
+    }
 }
 
 pub fn map_safety_tags(controller: Element, globals: &mut [Variable]) {

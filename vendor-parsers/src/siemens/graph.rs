@@ -1,7 +1,7 @@
 //! GRAPH sequences.
 
 use cordon_plc::model::{
-    AssignKind, Association, Body, Expr, Qualifier, RungKind, Step, StepAction, Stmt, StmtKind,
+    AssignKind, Association, Body, Chart, Expr, Name, Qualifier, RungKind, Step, StepAction, Stmt, StmtKind,
 };
 use rustc_hash::FxHashMap;
 
@@ -21,15 +21,17 @@ pub fn body(chart: Element, file: &mut File) -> Body {
         }
         let statements = flow.finish();
         let (mut graph, mut nodes) = (ChartGraph::default(), FxHashMap::default());
+        // For each step, the variable that holds its supervision error.
+        let mut errors = FxHashMap::default();
         for (sequence, index) in chart.all("Sequence").zip(0..) {
             for element in sequence.children().flat_map(Element::children) {
                 let (name, span) = (element.get("Name"), element.attr_span("Name"));
                 let node = match element.tag() {
-                    "Step" => graph.step(Step {
-                        initial: element.flag("Init"),
-                        actions: actions(element, file, flow),
-                        ..Step::new(name, span)
-                    }),
+                    "Step" => {
+                        let (actions, error) = actions(element, file, flow);
+                        errors.extend(error.map(|error| (Name::new(name), error)));
+                        graph.step(Step { initial: element.flag("Init"), actions, ..Step::new(name, span) })
+                    }
                     "Transition" => {
                         let condition =
                             condition(Some(element), file, flow).unwrap_or_else(|| Expr::bool(true, span));
@@ -71,8 +73,19 @@ pub fn body(chart: Element, file: &mut File) -> Body {
                 }
             }
         }
-        Body { statements, ..Body::from_chart(chart.span(), graph.finish(file)) }
+        let mut finished = graph.finish(file);
+        hold_back(&mut finished, &errors);
+        Body { statements, ..Body::from_chart(chart.span(), finished) }
     })
+}
+
+/// A sequence does not leave a step while it has a supervision error.
+fn hold_back(chart: &mut Chart, errors: &FxHashMap<Name, Expr>) {
+    for transition in &mut chart.transitions {
+        for error in transition.from.iter().filter_map(|&step| errors.get(&chart.steps[step].name)) {
+            transition.condition = transition.condition.clone().and(error.clone().negated());
+        }
+    }
 }
 
 /// The condition of a transition, interlock or supervision; `None` if nothing is drawn there.
@@ -83,7 +96,8 @@ fn condition(holder: Option<Element>, file: &mut File, flow: &mut Flow) -> Optio
     Some(netlist.lower_input(&input?, code.head(), file, flow))
 }
 
-fn actions(step: Element, file: &mut File, flow: &mut Flow) -> Vec<Association> {
+/// The actions of a step, and the variable that they keep its supervision error in.
+fn actions(step: Element, file: &mut File, flow: &mut Flow) -> (Vec<Association>, Option<Expr>) {
     let mut actions = Vec::new();
     let mut guard = |path, file: &mut File| {
         let condition = condition(step.child(path), file, flow)?;
@@ -98,12 +112,12 @@ fn actions(step: Element, file: &mut File, flow: &mut Flow) -> Vec<Association> 
         Some(state)
     };
     let interlock = guard("Interlocks/Interlock", file);
-    guard("Supervisions/Supervision", file);
+    let error = guard("Supervisions/Supervision", file);
     for action in step.items("Actions", "Action").filter(|action| action.attr("Qualifier").is_some()) {
         let interlock = interlock.clone().filter(|_| action.flag("Interlock"));
         actions.extend(self::action(action, interlock, file));
     }
-    actions
+    (actions, error)
 }
 
 fn action(element: Element, interlock: Option<Expr>, file: &mut File) -> Vec<Association> {

@@ -61,3 +61,14 @@ fn every_block_of_a_loop_that_feeds_a_transition_runs() {
     let st = print::project(&project(&[(path, &text)]));
     assert!(st.contains("first(CLK := last.Q);\n    last(CLK := first.Q);"), "{st}");
 }
+
+#[test]
+fn a_supervision_error_holds_a_graph_step() {
+    let (path, text) = CHART_GRAPH;
+    let network = &text[text.find("<FlgNet>").unwrap()..text.find("</Transition>").unwrap()];
+    let network = network.replace("TrCoil", "SvCoil").replace(r#""go""#, r#""jam""#);
+    let step =
+        format!(r#"Name="Heat"><Supervisions><Supervision>{network}</Supervision></Supervisions></Step>"#);
+    let project = project(&[(path, &text.replace(r#"Name="Heat"/>"#, &step))]);
+    assert_eq!(run(&project, &["go", "jam"], "10 11 01 01 00 00", &["valve"]), "0 1 1 1 1 0");
+}

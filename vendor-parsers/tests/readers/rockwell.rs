@@ -84,6 +84,12 @@ fn a_message_tag_needs_no_decorated_data() {
 }
 
 #[test]
+fn a_rung_of_thousands_of_contacts_keeps_its_meaning() {
+    let project = ladder(&[&format!("XIO(Halt){}OTE(Fan);", "XIC(Go)".repeat(1500))]);
+    assert_eq!(run(&project, &["Go", "Halt"], "00 10 11", &["Fan"]), "0 1 0");
+}
+
+#[test]
 fn a_broken_rung_is_a_gap_and_the_next_is_read() {
     let deep = format!("{}XIC(Go){}OTE(Fan);", "[".repeat(100), "]".repeat(100));
     for (rung, gap) in [
