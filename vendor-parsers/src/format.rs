@@ -147,7 +147,7 @@ fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
             text("siemens_source", Dialect::Siemens, siemens::read_source)
         }
         "s7dcl" => text("s7dcl", Dialect::Siemens, siemens::read_source),
-        "awl" => text("awl", Dialect::Siemens, siemens::read_awl),
+        "awl" if !content.trim().is_empty() => text("awl", Dialect::Siemens, siemens::read_awl),
         "stl" if has_word(head(content), &["NETWORK"]) => text("awl", Dialect::Siemens, siemens::read_awl),
         "exp" if is_codesys_2(source, tree) => text("codesys23_exp", Dialect::Codesys2, plain::read),
         "cxt" if head(content).contains("CXProgVer") => text("cxt", Dialect::Omron, omron::cxt::read),

@@ -318,8 +318,11 @@ impl Run<'_, '_> {
     }
 
     fn statement(&mut self, statement: &str) {
-        let (word, operand) =
-            statement.split_at(statement.find([' ', '\t', '#', '"', '%']).unwrap_or(statement.len()));
+        let ends_word = |letter: char| letter.is_whitespace() || matches!(letter, '#' | '"' | '%');
+        let (word, operand) = statement.split_at(statement.find(ends_word).unwrap_or(statement.len()));
+        if !word.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return self.flow.push(self.file.lost(self.span, "expected an instruction"));
+        }
         let (mut name, mut operand) = (word.to_ascii_uppercase(), operand.trim());
         if operand == "(" {
             (name, operand) = (name + "(", "");

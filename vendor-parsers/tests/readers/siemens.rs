@@ -22,7 +22,7 @@ fn simaticml_reads_as_its_s7dcl_twin() {
 fn a_statement_list_follows_its_result_bit_and_accumulators() {
     for (list, outputs) in [
         ("A #a; A #b; O; AN #c; = #q;", "10 00 10 00 10 00 10 10"),
-        ("U #a; U #b; O #c; = #q;", "00 10 00 10 00 10 10 10"),
+        ("U\u{a0}#a; U #b; O #c; = #q;", "00 10 00 10 00 10 10 10"),
         ("A #a; A(; O #b; O #c; ); = #q;", "00 00 00 00 00 10 10 10"),
         ("A #b; S #q; A #c; R #q;", "00 00 10 00 00 00 10 00"),
         ("A #c; JCN end; L #n; L 2; +I; T #n; end: L #n; L 4; >I; = #q;", "00 02 02 04 04 16 16 18"),
@@ -40,6 +40,15 @@ fn a_statement_list_follows_its_result_bit_and_accumulators() {
 fn writing_the_status_word_makes_its_bits_unknown() {
     let list = statement_list("L 1; L 1; ==I; L #n; T STW; JZ end; L 2; T #n; end: NOP 0;");
     assert_eq!(run(&project(&[("a.awl", &list)]), &[], "", &["n"]), "?");
+}
+
+#[test]
+fn an_empty_or_garbled_list_is_not_taken_as_read() {
+    assert_eq!(read(&[("a.awl", "")]).gaps(), ["the file is empty"]);
+    assert_eq!(
+        read(&[("a.awl", &statement_list("\u{1b}[32mA #a; = #q;"))]).gaps(),
+        ["Main: expected an instruction"]
+    );
 }
 
 #[test]
