@@ -84,7 +84,8 @@ pub fn run<'a, F: Flow<'a>>(flow: &mut F, code: &'a [Stmt<'a>], start: F::State)
             jumps.push((label, stmt.number));
         }
     });
-    let mut walker = Walker { flow, jumps, pending: Vec::new(), loops: Vec::new(), returned: None };
+    let mut walker =
+        Walker { flow, start: start.clone(), jumps, pending: Vec::new(), loops: Vec::new(), returned: None };
     let end = walker.block(code, Some(start));
     let returned = walker.returned.take();
     code.last().map_or(end.clone(), |last| walker.join(end, returned, last))
@@ -92,8 +93,9 @@ pub fn run<'a, F: Flow<'a>>(flow: &mut F, code: &'a [Stmt<'a>], start: F::State)
 
 struct Walker<'f, 'a, F: Flow<'a>> {
     flow: &'f mut F,
+    start: F::State,
     jumps: Vec<(&'a Name, u32)>,
-    /// The states of the forward jumps whose label is still to come, each with its jump.
+    /// The states of the forward jumps whose label is still to come.
     pending: Vec<(&'a Name, F::State)>,
     /// For each open loop, the states at its `EXIT`s and at its `CONTINUE`s.
     loops: Vec<[Option<F::State>; 2]>,
@@ -141,8 +143,10 @@ impl<'a, F: Flow<'a>> Walker<'_, 'a, F> {
             state = self.join(state, Some(jumped), stmt);
         }
         if let Some(last) = backward {
-            // A loop that is entered at its foot is reached through the jump that skips this label.
-            state = state.or_else(|| self.pending.last().map(|(_, state)| state.clone()));
+            // Where only a later jump leads here, nothing is known of what ran first.
+            if state.is_none() {
+                self.flow.unknown(state.insert(self.start.clone()));
+            }
             state.iter_mut().for_each(|state| self.flow.repeat(state, stmt.number..last + 1));
         }
         state

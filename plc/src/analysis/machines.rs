@@ -94,13 +94,14 @@ pub(super) fn find<'a>(analysis: &Analysis<'a>) -> Vec<Machine<'a>> {
     });
     for routine in program.source_routines().filter(|&routine| !program[routine].has_gap()) {
         let chart = program[routine].body.and_then(|body| body.chart.as_deref());
-        machines.extend(
-            chart
-                .filter(|chart| chart.steps.iter().any(|step| step.initial))
-                .map(|chart| chart_machine(routine, chart)),
-        );
+        machines.extend(chart.filter(|chart| is_complete(chart)).map(|chart| chart_machine(routine, chart)));
     }
     machines
+}
+
+fn is_complete(chart: &Chart) -> bool {
+    chart.steps.iter().any(|step| step.initial)
+        && chart.transitions.iter().all(|transition| !transition.to.is_empty())
 }
 
 fn chart_machine<'a>(routine: RoutineId, chart: &Chart) -> Machine<'a> {
@@ -116,7 +117,6 @@ fn chart_machine<'a>(routine: RoutineId, chart: &Chart) -> Machine<'a> {
     for transition in &chart.transitions {
         for &from in &transition.from {
             states[from].next.extend(&transition.to);
-            states[from].leaves_arms |= transition.to.is_empty();
         }
     }
     Machine { routine, rung: None, noun: "step".to_owned(), states, interruptible: false }

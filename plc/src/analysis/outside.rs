@@ -2,7 +2,7 @@
 
 use super::Analysis;
 use crate::ir::{Owner, Place, Pou, Ty, Value, VarId, VarKind};
-use crate::model::{Access, Area, Dialect, PouKind, Section};
+use crate::model::{Access, Area, Dialect, PouKind, Section, Type};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outside {
@@ -66,9 +66,11 @@ impl Analysis<'_> {
         const PANEL: &[&str] =
             &["hmi", "visu", "scada", "opc", "panel", "button", "btn", "pb", "cmd", "setpoint", "sp"];
         let named = |name: &str| super::words::has_word(name, PANEL);
-        self.program
-            .declarations(place)
-            .any(|var| named(&var.name) || var.decl.and_then(|decl| decl.list.as_deref()).is_some_and(named))
+        self.program.declarations(place).any(|var| {
+            named(&var.name)
+                || matches!(var.decl.map(|decl| &decl.ty), Some(Type::Named(ty)) if named(ty))
+                || var.decl.and_then(|decl| decl.list.as_deref()).is_some_and(named)
+        })
     }
 
     /// Whether code that is not here may call the POU or method that declares a parameter.
@@ -109,7 +111,8 @@ impl Analysis<'_> {
             var.area.is_some()
                 || var.kind != VarKind::Declared
                 || var.section == Section::InOut
-                || var.decl.is_some_and(|decl| decl.retain || decl.standard_source.is_some() || decl.constant)
+                || var.decl.is_some_and(|decl| // An attribute may have the runtime fill it in.
+!decl.pragmas.is_empty() && decl.access.is_none() || decl.retain || decl.standard_source.is_some() || decl.constant)
         };
         self.sees_all_writers(place.root)
             && place.variables().all(|var| !fed(&program[var]) && program.own_declaration(var).is_some())

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::flow::{self, Flow};
+use super::words::has_word;
 use super::{Access, AccessKind, Analysis, Site};
 use crate::ir::{Expr, RoutineId, Stmt, VarId, VarKind};
 use crate::model::{AssignKind, Section};
@@ -85,7 +86,22 @@ impl<'s, 'a> Initialisation<'s, 'a> {
 
     /// Whether the read may happen only on the paths that wrote.
     fn is_covered(&self, read: &Access<'a>, merge: &'a Stmt<'a>) -> bool {
-        merge.is_loop() || self.analysis.is_correlated(read.site, merge)
+        merge.is_loop()
+            || self.analysis.is_correlated(read.site, merge)
+            || self.test_alike(merge, read.site.stmt, Some(read.place.root))
+    }
+
+    /// Whether the own expressions of two statements read a common variable, other than `except`.
+    fn test_alike(&self, first: &'a Stmt<'a>, second: &'a Stmt<'a>, except: Option<VarId>) -> bool {
+        let Analysis { program, uses, .. } = self.analysis;
+        let [first, second] = [first, second].map(|stmt| {
+            let mut read = Vec::new();
+            stmt.for_each_expr(&mut |expr| read.extend(uses.sources(program, expr)));
+            read
+        });
+        first.iter().any(|read| {
+            read.place().map(|place| place.root) != except && second.iter().any(|other| other.key == read.key)
+        })
     }
 }
 
@@ -97,10 +113,24 @@ impl<'a> Flow<'a> for Initialisation<'_, 'a> {
             *first = match (*first, second) {
                 (Written::Never, Written::Never) | (Written::Always, Written::Always) => second,
                 (Written::Sometimes(earlier), Written::Sometimes(_)) => Written::Sometimes(earlier),
+                // Separate tests of one variable are how ladder writes the arms of a `CASE`.
+                (Written::Always, Written::Sometimes(earlier))
+                    if self.test_alike(earlier, merge, None) && earlier.end <= merge.number =>
+                {
+                    Written::Always
+                }
                 _ => Written::Sometimes(merge),
             };
         }
         first
+    }
+
+    /// Siemens has no contact that is always on, so programs keep a tag for it.
+    fn assume(&mut self, state: Self::State, condition: &'a Expr<'a>, holds: bool) -> Option<Self::State> {
+        let always_on = condition
+            .place()
+            .is_some_and(|place| has_word(&self.analysis.program[place.leaf()].name, &["true"]));
+        (flow::fixed_outcome(condition).or(always_on.then_some(true)) != Some(!holds)).then_some(state)
     }
 
     fn enter(&mut self, stmt: &'a Stmt<'a>) {

@@ -28,7 +28,7 @@ impl<'a> Machine<'a> {
             Some(_) => return self.foreign(call, instance.as_ref(), &passed, sort),
         };
         let mut result = None;
-        for (when, cell) in candidates {
+        for (when, cell) in candidates.into_iter().filter(|&(when, _)| when != FALSE) {
             let value = self.under(when, |machine| match machine.callee(call, cell) {
                 Some(callee) => machine.enter(call, callee, cell, &passed, sort),
                 None => machine.foreign(call, instance.as_ref(), &passed, sort),

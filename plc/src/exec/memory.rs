@@ -60,12 +60,20 @@ pub struct Memory<'a> {
     edges: FxHashMap<(CellId, Step), CellId>,
     /// Lasting cells start as variables, not at their initial values.
     symbolic: bool,
+    /// Counts the statements run and the cells touched, so that a scan can be cut short.
+    pub work: u32,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(program: &'a Program<'a>, symbolic: bool) -> Self {
-        let mut memory =
-            Self { program, terms: Terms::new(), cells: Vec::new(), edges: FxHashMap::default(), symbolic };
+        let mut memory = Self {
+            program,
+            terms: Terms::new(),
+            cells: Vec::new(),
+            edges: FxHashMap::default(),
+            symbolic,
+            work: 0,
+        };
         memory.add(ROOT, None, None, Ty::Unknown, Initial::Declared);
         memory
     }
@@ -243,6 +251,7 @@ impl<'a> Memory<'a> {
 
     /// `hint` is the sort that a cell of unknown type is taken to have.
     pub fn read(&mut self, id: CellId, hint: Sort) -> Term {
+        self.work = self.work.saturating_add(1);
         let cell = &self.cells[id];
         let sort = Sort::of(&cell.ty).unwrap_or(hint);
         if cell.volatile {
@@ -333,11 +342,15 @@ impl<'a> Memory<'a> {
             return;
         }
         self.spoil_holders(id, when);
-        let mut pending = vec![id];
+        let (mut pending, mut merged) = (vec![id], (FALSE, when));
         while let Some(id) = pending.pop() {
+            self.work = self.work.saturating_add(1);
             self.spoil(id, when, reason);
             let before = self.cells[id].clobbered.as_ref().map_or(FALSE, |(before, _)| *before);
-            self.cells[id].clobbered = Some((self.terms.or(before, when), reason.clone()));
+            if merged.0 != before {
+                merged = (before, self.terms.or(before, when));
+            }
+            self.cells[id].clobbered = Some((merged.1, reason.clone()));
             pending.extend(&self.cells[id].children);
         }
     }

@@ -26,8 +26,8 @@ use crate::analysis::{AccessKind, Analysis};
 use crate::ir::{IntTy, Mode, Place, PouId, Program, RoutineId, Ty, VarId};
 use crate::model::{BinaryOp, Dialect, Name, PouKind, Role};
 
-/// How many statements one scan may run.
-const MAX_STEPS: u32 = 2_000_000;
+/// How much work one scan may take, unless the caller allows less.
+pub(crate) const MAX_WORK: u32 = 3_000_000;
 
 const CLOCK: Sort = Sort::Int(IntTy::unsigned(32));
 
@@ -152,8 +152,7 @@ pub(crate) struct Machine<'a> {
     assumed: Vec<Term>,
     frame: Frame<'a>,
     depth: usize,
-    /// The statements run in this scan.
-    pub steps: u32,
+    pub max_work: u32,
     clock: Term,
     /// Whether arithmetic on short integers keeps 32 bits until it is stored.
     wide: Term,
@@ -178,7 +177,7 @@ impl<'a> Machine<'a> {
             assumed,
             frame,
             depth: 0,
-            steps: 0,
+            max_work: MAX_WORK,
             clock,
             wide,
         };
@@ -208,7 +207,7 @@ impl<'a> Machine<'a> {
 
     /// Runs one scan, so many milliseconds after the last, or any number. False if it was cut short.
     pub fn scan(&mut self, elapsed: Option<u32>) -> bool {
-        self.steps = 0;
+        self.memory.work = 0;
         let (clock, started) = (self.own_cell("clock", CLOCK), self.own_cell("started", Sort::Bool));
         let before = self.memory.read(clock, CLOCK);
         let elapsed = match elapsed {
@@ -226,7 +225,11 @@ impl<'a> Machine<'a> {
         }
         self.memory.write(clock, TRUE, self.clock);
         self.memory.write(started, TRUE, TRUE);
-        self.steps <= MAX_STEPS
+        self.has_time()
+    }
+
+    fn has_time(&self) -> bool {
+        self.memory.work <= self.max_work
     }
 
     /// Runs `work` only where `condition` holds.

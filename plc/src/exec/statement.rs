@@ -1,7 +1,7 @@
 //! Runs statements.
 
+use super::Machine;
 use super::term::{FALSE, Sort, TRUE, Term};
-use super::{MAX_STEPS, Machine};
 use crate::ir::{Arm, Expr, ForLoop, Stmt, StmtKind, Ty};
 use crate::model::{AssignKind, BinaryOp};
 
@@ -20,7 +20,7 @@ impl<'a> Machine<'a> {
                         self.live = self.memory.terms.or(self.live, jumped);
                     }
                 }
-                if self.live != FALSE && self.steps <= MAX_STEPS {
+                if self.live != FALSE && self.has_time() {
                     self.assume_live();
                     self.statement(stmt);
                 }
@@ -30,7 +30,7 @@ impl<'a> Machine<'a> {
             self.live = FALSE;
             // A jump that is still pending, to a label of this block, goes backward.
             let pending = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Label(label) if self.frame.jumps.iter().any(|(target, _)| *target == label));
-            match block.iter().position(pending).filter(|_| self.steps <= MAX_STEPS) {
+            match block.iter().position(pending).filter(|_| self.has_time()) {
                 Some(label)
                     if turn < MAX_UNCERTAIN_TURNS
                         || self.frame.jumps.iter().all(|&(_, when)| when == TRUE) =>
@@ -50,7 +50,7 @@ impl<'a> Machine<'a> {
     }
 
     fn statement(&mut self, stmt: &'a Stmt<'a>) {
-        self.steps += 1;
+        self.memory.work += 1;
         match &stmt.kind {
             StmtKind::Assign { target, value, kind: AssignKind::Plain | AssignKind::Coil } => {
                 _ = self.assign(target, value)
@@ -181,8 +181,8 @@ impl<'a> Machine<'a> {
     /// `goes_on` is asked before each turn, and told whether it is the first.
     fn repeat(&mut self, body: &'a [Stmt<'a>], goes_on: impl Fn(&mut Self, bool) -> Term) {
         let (known, mut left, mut uncertain, mut first) = (self.assumed.len(), FALSE, 0, true);
-        while self.live != FALSE && self.steps <= MAX_STEPS {
-            self.steps += 1;
+        while self.live != FALSE && self.has_time() {
+            self.memory.work += 1;
             self.assume_live();
             let again = goes_on(self, std::mem::take(&mut first));
             let terms = &mut self.memory.terms;

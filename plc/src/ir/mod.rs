@@ -166,6 +166,10 @@ impl Routine<'_> {
         self.body.is_some_and(|body| body.language == model::Language::St)
     }
 
+    pub fn is_instruction_list(&self) -> bool {
+        self.body.is_some_and(|body| body.language == model::Language::Il)
+    }
+
     /// Whether some of its code is unknown.
     pub fn has_gap(&self) -> bool {
         self.body.is_some_and(|body| body.state != BodyState::Read)

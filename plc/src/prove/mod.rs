@@ -20,7 +20,7 @@ use serde::Serialize;
 pub use self::subject::{prove, prove_in_all};
 use self::system::System;
 use crate::exec::term::{TRUE, Term};
-use crate::exec::{Machine, Plan};
+use crate::exec::{MAX_WORK, Machine, Plan};
 use crate::ir::{Expr, Program};
 
 /// What every proof takes for granted.
@@ -40,11 +40,15 @@ pub struct Effort {
     pub scans: usize,
     /// How many conflicts the solver may meet in each of its searches.
     pub conflicts: u64,
+    /// How many statements and variables one scan may touch.
+    pub work: u32,
+    /// Whether to search for the invariants that some proofs need.
+    pub invariants: bool,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { scans: 64, conflicts: 200_000 }
+        Self { scans: 64, conflicts: 200_000, work: MAX_WORK, invariants: true }
     }
 }
 
@@ -129,6 +133,7 @@ pub(crate) struct Goal<'a> {
     conditions: Vec<&'a Expr<'a>>,
     /// In milliseconds.
     period: u32,
+    effort: Effort,
 }
 
 impl<'a> Goal<'a> {
@@ -148,7 +153,7 @@ pub(crate) struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(program: &'a Program<'a>, plan: Plan<'a>) -> Self {
+    pub fn new(program: &'a Program<'a>, plan: Plan<'a>, effort: Effort) -> Self {
         let mut tasks = program.project.tasks.iter();
         let task = tasks.find(|task| {
             task.calls.iter().any(|call| plan.pous.iter().any(|&pou| program[pou].decl.name == call.pou))
@@ -157,16 +162,17 @@ impl<'a> Prover<'a> {
             .and_then(|task| u32::try_from(task.interval?.as_millis()).ok())
             .map_or(USUAL_PERIOD_MS, |period| period.max(1));
         let mut machine = Machine::new(program, plan.clone(), true);
+        machine.max_work = effort.work;
         let machine = machine.scan(None).then_some(machine);
-        Self { goal: Goal { program, plan, conditions: Vec::new(), period }, machine }
+        Self { goal: Goal { program, plan, conditions: Vec::new(), period, effort }, machine }
     }
 
-    pub fn never(&mut self, conditions: Vec<&'a Expr<'a>>, effort: Effort) -> Verdict {
+    pub fn never(&mut self, conditions: Vec<&'a Expr<'a>>) -> Verdict {
         let Some(machine) = &mut self.machine else {
-            return Verdict::Undecided { reason: "one scan runs too many statements to follow".to_owned() };
+            return Verdict::Undecided { reason: "one scan is too long to follow".to_owned() };
         };
         self.goal.conditions = conditions;
         let bad = self.goal.is_broken(machine);
-        search::decide(&self.goal, &System::new(machine, &self.goal.plan.pous, bad), effort)
+        search::decide(&self.goal, &System::new(machine, &self.goal.plan.pous, bad))
     }
 }

@@ -8,9 +8,6 @@ use crate::exec::memory::Step;
 use crate::exec::term::{Node, Sort, TRUE};
 use crate::ir::Value;
 
-/// How many statements may be run in making a trace plainer.
-const TIDYING_STEPS: u64 = 400_000;
-
 /// A wait is run as at most this many scans.
 const MAX_WAITING_SCANS: u32 = 2000;
 
@@ -96,8 +93,8 @@ impl<'r, 'a> Replay<'r, 'a> {
                 let current = if left == 0 { index } else { index - 1 };
                 self.apply(&mut machine, &self.frames[current]);
                 let finished = machine.scan(Some(elapsed));
-                self.steps += u64::from(machine.steps) + self.inputs.len() as u64;
-                if !finished {
+                self.steps += u64::from(machine.memory.work) + self.inputs.len() as u64;
+                if !finished || self.steps > u64::from(self.goal.effort.work) * 16 {
                     return None;
                 } else if self.goal.is_broken(&mut machine) == TRUE {
                     return Some((current, now));
@@ -130,7 +127,7 @@ impl<'r, 'a> Replay<'r, 'a> {
     fn attempt(&mut self, change: impl FnOnce(&mut [Frame])) -> bool {
         let before = self.frames.clone();
         change(&mut self.frames);
-        let kept = self.steps < TIDYING_STEPS && self.run(Waiting::Jump).is_some();
+        let kept = self.steps < self.goal.effort.work.into() && self.run(Waiting::Jump).is_some();
         if !kept {
             self.frames = before;
         }

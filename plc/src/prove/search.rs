@@ -16,8 +16,8 @@ const MAX_INDUCTION: usize = 8;
 /// How many bits one unrolling may hold.
 const MAX_BITS: u32 = 1_500_000;
 
-pub fn decide(goal: &Goal, system: &System, effort: Effort) -> Verdict {
-    let mut search = Search { goal, system, effort, cleared: 0, unconfirmed: false };
+pub fn decide(goal: &Goal, system: &System) -> Verdict {
+    let mut search = Search { goal, system, effort: goal.effort, cleared: 0, unconfirmed: false };
     let reason = match search.run() {
         Ok(Some(verdict)) => return verdict,
         _ if search.unconfirmed => match system.abstractions()[..] {
@@ -65,6 +65,7 @@ impl Search<'_, '_> {
                 break;
             } else if !self.unconfirmed && depth <= MAX_INDUCTION {
                 if depth == 2
+                    && self.effort.invariants
                     && let Ok(invariants) = Invariants::find(self.system, self.effort.conflicts)
                 {
                     invariants.impose(&mut step, 0);

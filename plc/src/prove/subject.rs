@@ -114,7 +114,7 @@ fn decide<'a>(
     let mut writes: Vec<&Access> = places.flat_map(|place| analysis.uses.touching(program, place)).collect();
     writes.retain(|access| access.may_write());
     let (subject, verdict) = match plan_for(analysis, pou, &writes) {
-        Ok((subject, plan)) => (subject, Prover::new(program, plan).never(vec![condition], effort)),
+        Ok((subject, plan)) => (subject, Prover::new(program, plan, effort).never(vec![condition])),
         Err(reason) => (program.project.name.clone(), Verdict::Undecided { reason }),
     };
     let mut places: Vec<_> = writes.iter().map(|write| write.expr.span).collect();

@@ -34,7 +34,7 @@ use crate::analysis::ranges::contradiction;
 use crate::analysis::words::has_word;
 use crate::analysis::{Condition, Site};
 use crate::ir::{Expr, ExprKind, StmtKind, Ty, VarKind};
-use crate::model::{AssignKind, BinaryOp, Language};
+use crate::model::{AssignKind, BinaryOp};
 
 /// How many earlier arms of an `IF` each condition is compared with.
 const LOOKBEHIND: usize = 8;
@@ -85,7 +85,7 @@ fn is_afi(subject: &Subject, expr: &Expr) -> bool {
 fn literal(subject: &Subject, site: Site, condition: &Expr, whole: bool) -> Option<Finding> {
     let routine = &subject.program[site.routine];
     // An instruction list loads constants to start a chain, and an unconditional rung is an `IF TRUE`.
-    if routine.body.is_some_and(|body| body.language == Language::Il) {
+    if routine.is_instruction_list() {
         return None;
     }
     let is_literal = |expr: &Expr, truth| expr.literal_truth() == Some(truth) && (expr.ty == Ty::Bool || condition.ty == Ty::Bool);
@@ -118,7 +118,7 @@ fn literal(subject: &Subject, site: Site, condition: &Expr, whole: bool) -> Opti
 }
 
 fn contradictory<'a>(subject: &Subject<'a>, site: Site<'a>, expr: &'a Expr<'a>, earlier: &[Condition<'a>]) -> Option<Finding> {
-    if !is_plain(subject, expr) || expr.value().is_some() || earlier.is_empty() && expr.place().is_some() {
+    if !is_plain(subject, expr) || !expr.any(&mut |part| part.place().is_some()) || earlier.is_empty() && expr.place().is_some() {
         return None;
     }
     let impossible = |conditions: &[Condition<'a>]| {

@@ -53,7 +53,8 @@ fn misfit(value: i128, is_pattern: bool, ty: &Ty, subrange: Option<(i128, i128)>
 }
 
 fn stored(subject: &Subject, site: Site, value: &Expr, ty: &Ty, subrange: Option<(i128, i128)>) -> Option<Finding> {
-    let Value::Int(number) = *value.value()? else { return None };
+    // An accumulator is meant to be stored in part.
+let Value::Int(number) = *value.value().filter(|_| !subject.program[site.routine].is_instruction_list())? else { return None };
     misfit(number, false, ty, subrange)?;
     let is_pattern = subject.sources.slice(value.span).contains('#')
         || matches!(value.ty, Ty::Int(int) if int.pattern)

@@ -51,6 +51,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let in_function = subject.program.kind_of(subject.program[site.routine].pou) == PouKind::Function;
         if let Some(test) = tests.iter().find(alone).filter(|_| !in_function)
             && let Some(output) = controlled_output(subject, site, test.value, MAX_FLAGS, &mut FxHashSet::default())
+// Equality passes again, unless what it does is latched.
+&& (!matches!(test.expr.kind, ExprKind::Binary(BinaryOp::Eq, ..)) || subject.uses.accesses_within(site).iter().any(|write| write.stored_truth().is_some()))
         {
             let message = format!("`{}` behaves differently for good once `{}` passes {}", output.expr, test.value, test.what);
             let finding = subject.finding(&RULE, site, test.expr.span, message).related(output.expr.span, "the output that it controls");

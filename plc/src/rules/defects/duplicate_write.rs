@@ -1,8 +1,9 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Access, AccessKind, Site};
+use crate::analysis::words::has_word;
 use crate::ir::{Ty, VarKind};
-use crate::model::{Area, AssignKind, Section};
+use crate::model::{Area, AssignKind, Dialect, Section};
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -60,10 +61,11 @@ fn is_coil_or_output(subject: &Subject, access: &Access) -> bool {
     let var = &program[place.root];
     let lasting = access.expr.ty == Ty::Bool && !program.is_transient(place.root);
     let output = matches!(var.section, Section::Output | Section::Global) || program.area(place) == Some(Area::Output);
-    matches!(var.kind, VarKind::Declared | VarKind::Undeclared)
-        && place.is_fixed()
-        && (is_coil(access) || (lasting || output) && matches!(access.kind, AccessKind::Assign(AssignKind::Plain) | AccessKind::Output))
-}
+    // A rung needs a coil even when nothing is wanted of it, and an Omron counter goes on from what it is given.
+    let is_placeholder = || has_word(&var.name, &["dummy", "unused", "nop"]);
+    let builds_on_it = access.kind == AccessKind::Output && program.dialect() == Dialect::Omron;
+    matches!(var.kind, VarKind::Declared | VarKind::Undeclared) && !builds_on_it && access.value.is_none_or(|value| value.key != access.expr.key) && place.is_fixed()
+        && (is_coil(access) || (lasting || output) && matches!(access.kind, AccessKind::Assign(AssignKind::Plain) | AccessKind::Output)) && !is_placeholder() }
 
 /// Whether the second write undoes the first, and if so, whether it always does.
 fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>) -> Option<bool> {

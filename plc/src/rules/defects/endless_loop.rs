@@ -39,7 +39,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             StmtKind::While { condition, body } if !leaves(body, true) => conditional(subject, site, Condition { expr: condition, holds: false }),
             StmtKind::Repeat { until, body } if !leaves(body, true) => conditional(subject, site, Condition { expr: until, holds: true }),
             StmtKind::For(each) if !leaves(&each.body, true) => counted(each),
-            StmtKind::Jump(label) => backward_jump(subject, site, label),
+            // The accumulators of an instruction list are not followed.
+StmtKind::Jump(label) if !subject.program[site.routine].is_instruction_list() => backward_jump(subject, site, label),
             _ => None,
         };
         let finding = |reason| subject.finding(&RULE, site, site.stmt.span, format!("the loop never ends once it repeats: {reason}"));

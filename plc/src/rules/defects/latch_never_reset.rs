@@ -27,6 +27,8 @@ pub static RULE: Rule = Rule {
     ],
 };
 
+/// Words in the name of a fact that stays true once it is.
+const MILESTONES: &[&str] = &["known", "available", "seen", "configured", "loaded", "registered"];
 const START_UP: &[&str] = &["fs", "first", "firstscan", "firstcycle", "init", "initialized", "initialised", "startup", "once"];
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -64,5 +66,5 @@ fn is_set_for_good<'a>(subject: &Subject<'a>, set: &Access<'a>) -> bool {
         || subject.program[set.site.routine].role() == Role::Startup
         || subject.cyclic_tasks(set.site.routine).next().is_none()
         || read.iter().any(|read| read.key == set.expr.key)
-        || read.into_iter().chain([set.expr]).any(|expr| has_word(&expr.to_string(), START_UP))
+        || has_word(&set.expr.to_string(), MILESTONES) || read.into_iter().chain([set.expr]).any(|expr| has_word(&expr.to_string(), START_UP))
 }

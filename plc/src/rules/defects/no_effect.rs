@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{GuardKind, Site};
-use crate::ir::{Expr, ExprKind, StmtKind, VarKind};
+use crate::ir::{Expr, ExprKind, StmtKind, Ty, VarKind};
 use crate::model::{AssignKind, BinaryOp, Dialect};
 use crate::rules::Subject;
 
@@ -52,11 +52,15 @@ StmtKind::Assign { target, value, kind: AssignKind::Plain } if target.key == val
     findings
 }
 
-/// `ELSE held := held` spells out that the value is kept.
+/// `ELSE held := held` spells out that the value is kept, as a comment on the line does. A whole structure is
+/// assigned to itself to mark a parameter as used.
 fn is_meant(subject: &Subject, site: Site, target: &Expr) -> bool {
     let declared = target.place().is_some_and(|place| matches!(subject.program[place.root].kind, VarKind::Declared | VarKind::Undeclared));
     let arm = subject.uses.guards.around(site).find(|guard| matches!(guard.kind, GuardKind::Arm(_)));
-    !declared || arm.is_some_and(|arm| {
+    let source = &subject.sources[target.span.source];
+    let mut comments = subject.program[site.routine].body.iter().flat_map(|body| &body.comments);
+    let explained = comments.any(|comment| source.line_of(comment.start) == source.line_of(target.span.start));
+    !declared || explained || !target.ty.is_elementary() && target.ty != Ty::Unknown || arm.is_some_and(|arm| {
         subject.uses.accesses_within(arm.site).iter().any(|other| other.writes() && other.expr.key == target.key && other.site.stmt.number != site.stmt.number)
     })
 }

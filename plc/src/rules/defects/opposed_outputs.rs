@@ -48,7 +48,7 @@ const INDICATIONS: &[&str] = &[
 ];
 
 /// Enough for latches and timers, and quick on a whole plant.
-const EFFORT: Effort = Effort { scans: 6, conflicts: 5_000 };
+const EFFORT: Effort = Effort { scans: 6, conflicts: 1_000, work: 60_000, invariants: false };
 
 pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {
     let mut pairs = BTreeMap::<(PouId, Vec<String>), [Option<&Access>; 2]>::new();
@@ -64,8 +64,8 @@ pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {
         if !is_final(subject, first, second) || !is_final(subject, second, first) {
             continue;
         }
-        let prover = provers.entry(pou).or_insert_with(|| Prover::new(subject.program, Plan::alone(subject, pou)));
-        let Verdict::Violated { counterexample } = prover.never(vec![first.expr, second.expr], EFFORT) else { continue };
+        let prover = provers.entry(pou).or_insert_with(|| Prover::new(subject.program, Plan::alone(subject, pou), EFFORT));
+        let Verdict::Violated { counterexample } = prover.never(vec![first.expr, second.expr]) else { continue };
         let (earlier, later) = if subject.calls.order(first) < subject.calls.order(second) { (first, second) } else { (second, first) };
         let message = format!("`{}` and `{}` can be on together", earlier.expr, later.expr);
         let finding = subject.finding(&RULE, later.site, later.site.stmt.span, message).related(earlier.expr.span, "the opposed output");

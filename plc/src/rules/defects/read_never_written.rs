@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Access, AccessKind};
 use crate::ir::{Selector, Var};
-use crate::model::{Dialect, Section};
+use crate::model::{Area, Dialect, Section};
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -25,6 +25,9 @@ pub static RULE: Rule = Rule {
     ],
 };
 
+/// A project with no inputs at all and more such variables than this is driven by hand, or by a simulator.
+const MOST_WITHOUT_INPUTS: usize = 2;
+
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let program = subject.program;
     let Some(running) = subject.running_routines() else { return Vec::new() };
@@ -39,6 +42,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         access.kind == AccessKind::Read
             && access.expr.ty.is_elementary()
             && running.contains(&access.site.routine)
+// Unless it says otherwise, an HMI may write any Logix tag.
+&& (program.dialect() != Dialect::Rockwell || program[access.place.root].decl.is_some_and(|decl| decl.access.is_some()))
             && !program.is_transient(access.place.root)
             && !access.place.path.iter().any(|selector| matches!(selector, Selector::Field(_, None)))
             && !program.declarations(access.place).any(|var| has_value(var) || is_parameter(var))
@@ -47,6 +52,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     reads.retain(|read| subject.is_never_set(read.place) && !subject.may_be_set_by_panel(read.place));
     reads.sort_by_key(|read| read.place.root);
     reads.dedup_by_key(|read| read.place.root);
+    if reads.len() > MOST_WITHOUT_INPUTS && !program.vars.iter().any(|var| var.area == Some(Area::Input)) {
+        return Vec::new();
+    }
     let finding = |read: &Access| {
         let finding = subject.finding(&RULE, read.site, read.expr.span, format!("`{}` is read, but nothing ever writes it", read.expr));
         finding.help(format!("assign `{}`, or give it an initial value", read.expr))
