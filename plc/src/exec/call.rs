@@ -239,8 +239,15 @@ impl<'a> Machine<'a> {
         sort: Sort,
     ) -> Term {
         let reason = format!("`{}`, whose code is not modelled", call.name);
-        if self.may_reach_anything(call) {
-            self.lose_everything(&reason);
+        if self.may_reach_beyond_arguments(call) {
+            // Another POU cannot see this one's variables, but an action or an inherited method can.
+            let inherits = |cell: CellId| matches!(self.memory.cells[cell].ty, Ty::Block(pou) if self.program[pou].decl.extends.is_some());
+            let is_own = call.instance.is_none()
+                && (call.args.is_empty() || self.frame.instance.is_some_and(inherits));
+            let is_apart =
+                call.target == Target::Foreign && !is_own && self.program.dialect() != Dialect::Rockwell;
+            let reach = if is_apart { Location::of(self.globals()) } else { Location::Anywhere };
+            self.clobber(&reach, &reason);
         }
         instance.into_iter().for_each(|instance| self.clobber(instance, &reason));
         for (arg, passed) in call.args.iter().zip(passed).filter(|(arg, _)| arg.mode != Mode::In) {
@@ -254,7 +261,7 @@ impl<'a> Machine<'a> {
         self.memory.terms.unknown(sort, reason)
     }
 
-    fn may_reach_anything(&self, call: &Call) -> bool {
+    fn may_reach_beyond_arguments(&self, call: &Call) -> bool {
         let program = self.program;
         match call.target {
             // No Logix instruction reaches past its operands, but for those that run or reset other logic.

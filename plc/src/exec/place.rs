@@ -80,9 +80,17 @@ impl<'a> Machine<'a> {
                 (instance, Step::Field(var.name.clone()))
             }
             (_, Some(instance)) if lasts_in_instance => (instance, Step::Variable(id)),
+            _ if var.owner == Owner::Global && !self.program.is_transient(id) => {
+                (self.globals(), Step::Variable(id))
+            }
             _ => (ROOT, Step::Variable(id)),
         };
         Location::of(self.declared_child(parent, step))
+    }
+
+    /// The cell that holds the global variables.
+    pub fn globals(&mut self) -> CellId {
+        self.memory.child(ROOT, Step::Field(crate::model::Name::new(".")))
     }
 
     pub fn cell_at(&mut self, path: &[Step]) -> CellId {

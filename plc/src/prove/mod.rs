@@ -42,13 +42,15 @@ pub struct Effort {
     pub conflicts: u64,
     /// How many statements and variables one scan may touch.
     pub work: u32,
-    /// Whether to search for the invariants that some proofs need.
-    pub invariants: bool,
+    /// How many bits the solver may be given.
+    pub bits: u32,
+    /// Whether to search for the invariants that some proofs need, and on past a run that did not replay.
+    pub thorough: bool,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { scans: 64, conflicts: 200_000, work: MAX_WORK, invariants: true }
+        Self { scans: 64, conflicts: 200_000, work: MAX_WORK, bits: 1_500_000, thorough: true }
     }
 }
 

@@ -13,9 +13,6 @@ use crate::exec::term::Node;
 /// How many scans the induction looks back.
 const MAX_INDUCTION: usize = 8;
 
-/// How many bits one unrolling may hold.
-const MAX_BITS: u32 = 1_500_000;
-
 pub fn decide(goal: &Goal, system: &System) -> Verdict {
     let mut search = Search { goal, system, effort: goal.effort, cleared: 0, unconfirmed: false };
     let reason = match search.run() {
@@ -50,7 +47,7 @@ impl Search<'_, '_> {
         let mut holds_before = !step.extend();
         for depth in 1..=self.effort.scans {
             let bad = base.extend();
-            if base.circuit.size() > MAX_BITS {
+            if base.circuit.size() > self.effort.bits {
                 return Err(GaveUp);
             } else if base.circuit.solve(&[bad])? {
                 if let Some(counterexample) = self.confirm(&mut base, bad)? {
@@ -61,11 +58,12 @@ impl Search<'_, '_> {
                 base.circuit.require(&[!bad]);
                 self.cleared += usize::from(!self.unconfirmed);
             }
-            if self.unconfirmed && depth > self.cleared + MAX_INDUCTION {
+            if self.unconfirmed && depth > self.cleared + if self.effort.thorough { MAX_INDUCTION } else { 1 }
+            {
                 break;
-            } else if !self.unconfirmed && depth <= MAX_INDUCTION {
+            } else if !self.unconfirmed && depth <= if self.effort.thorough { MAX_INDUCTION } else { 1 } {
                 if depth == 2
-                    && self.effort.invariants
+                    && self.effort.thorough
                     && let Ok(invariants) = Invariants::find(self.system, self.effort.conflicts)
                 {
                     invariants.impose(&mut step, 0);

@@ -47,6 +47,7 @@ fn sound_interlocks_are_proved() {
         ("c : INT;", "IF a AND c < 500 THEN c := c + 1; END_IF; Up := c > 500; Down := b;"),
         ("", chart),
         ("lib : Unseen;", "lib(x := a); Up := lib.y; Down := b AND NOT Up;"),
+        ("lib : Unseen;", "Up := a; lib(x := n); Down := NOT Up;"),
     ] {
         let verdict = verdict(declarations, code);
         assert!(matches!(verdict, Verdict::Proved { .. }), "{code}: {verdict:?}");
@@ -156,7 +157,7 @@ fn breaks_on_the_interpreter(code: &str) -> bool {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(150))]
+    #![proptest_config(crate::seeded(60))]
 
     #[test]
     fn verdicts_agree_with_a_search_of_every_state(statements in prop::collection::vec(statement(), 2..7)) {

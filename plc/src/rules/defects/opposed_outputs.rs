@@ -48,7 +48,7 @@ const INDICATIONS: &[&str] = &[
 ];
 
 /// Enough for latches and timers, and quick on a whole plant.
-const EFFORT: Effort = Effort { scans: 6, conflicts: 1_000, work: 60_000, invariants: false };
+const EFFORT: Effort = Effort { scans: 6, conflicts: 1_000, work: 40_000, bits: 20_000, thorough: false };
 
 pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {
     let mut pairs = BTreeMap::<(PouId, Vec<String>), [Option<&Access>; 2]>::new();
