@@ -6,7 +6,7 @@ use super::range::{Basis, End, Origin, Range};
 use super::refine::{Fact, Facts, Refine};
 use super::{Carried, Observation, Use, assignment_uses, for_each_use};
 use crate::analysis::flow::{self, Flow};
-use crate::analysis::{Analysis, Site};
+use crate::analysis::{Access, Analysis, Site};
 use crate::ir::{
     Call, Expr, ExprKind, ForLoop, Function, Key, Label, Mode, Owner, Place, RoutineId, Selector, Stmt, Ty,
     VarKind,
@@ -246,6 +246,18 @@ impl<'e, 'a> Evaluator<'e, 'a> {
         }
     }
 
+    /// The values of a variable that each turn of the loop numbered `head` moves on by a constant.
+    fn counted_from(&self, write: &Access<'a>, start: Range<'a>, head: u32) -> Option<Range<'a>> {
+        self.analysis.uses.guards.around(write.site).next().filter(|guard| guard.site.stmt.number == head)?;
+        let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), counter, step) = &write.value?.kind else {
+            return None;
+        };
+        let rises = (step.int().filter(|_| counter.key == write.expr.key)? > 0) == (*op == BinaryOp::Add);
+        let any = Range::unknown(&write.expr.ty);
+        let range = if rises { Range { low: start.low, ..any } } else { Range { high: start.high, ..any } };
+        Some(range.with_zero(start.zero.or(any.zero)))
+    }
+
     /// A callee may have changed, and checked, any variable that it writes.
     fn forget_call(&mut self, facts: &mut Facts<'a>, call: &Call) {
         let Analysis { program, uses, calls, .. } = self.analysis;
@@ -411,10 +423,18 @@ impl<'a> Flow<'a> for Evaluator<'_, 'a> {
 
     fn repeat(&mut self, facts: &mut Facts<'a>, numbers: std::ops::Range<u32>) {
         let uses = &self.analysis.uses;
-        for access in
-            uses.accesses_among(self.site.routine, numbers.clone()).iter().filter(|access| access.may_write())
-        {
-            self.overwrite(facts, access.expr, None);
+        let writes: Vec<_> = uses
+            .accesses_among(self.site.routine, numbers.clone())
+            .iter()
+            .filter(|access| access.may_write())
+            .collect();
+        for write in &writes {
+            let only = || writes.iter().filter(|other| other.place.may_overlap(write.place)).count() == 1;
+            let start =
+                facts.get(write.expr.key).filter(|start| start.single().is_some() && start.merge.is_none());
+            let range =
+                start.and_then(|start| self.counted_from(write, start, numbers.start)).filter(|_| only());
+            self.overwrite(facts, write.expr, range);
         }
         uses.calls_among(self.site.routine, numbers)
             .iter()

@@ -19,7 +19,8 @@ pub static RULE: Rule = Rule {
         block!("VAR_INPUT t : INT; END_VAR VAR_OUTPUT alarm : BOOL; END_VAR", "alarm := t < 10 AND t > 90;"),
         block!("VAR_INPUT mode : INT; END_VAR VAR n : INT; END_VAR", "IF mode <> 1 OR mode <> 2 THEN n := 0; END_IF;"),
         block!("VAR_INPUT t : INT; END_VAR VAR n : INT; END_VAR", "IF t > 50 THEN n := 1; ELSIF t > 80 THEN n := 2; END_IF;"),
-        ladder!({Go: BOOL, Fan: BOOL}, "AFI()XIC(Go)OTE(Fan);"),
+        block!("VAR_INPUT t : INT; END_VAR VAR n : INT; END_VAR", "IF t > 50 THEN IF t < 10 THEN n := 1; END_IF; END_IF;"),
+ladder!({Go: BOOL, Fan: BOOL}, "AFI()XIC(Go)OTE(Fan);"),
         ladder!({Go: BOOL, Guard: BOOL, Fan: BOOL}, "XIC(Go)[XIC(Guard) , ]OTE(Fan);"),
         ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)XIO(Go)OTE(Fan);"),
     ],
@@ -45,7 +46,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let mut found = Vec::new();
         match &site.stmt.kind {
             StmtKind::If { branches, .. } => {
-                let mut failed = Vec::new();
+                let mut failed = enclosing(subject, site);
                 for branch in branches {
                     let expr = &branch.condition;
                     let earlier = &failed[failed.len().saturating_sub(LOOKBEHIND)..];
@@ -69,6 +70,16 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         findings.extend(found.into_iter().filter(new));
     });
     findings
+}
+
+/// The conditions of the nearest `IF` around a statement, if nothing can have changed them since.
+fn enclosing<'a>(subject: &Subject<'a>, site: Site<'a>) -> Vec<Condition<'a>> {
+    let Some(guard) = subject.uses.guards.around(site).next().filter(|_| subject.program[site.routine].is_text()) else { return Vec::new() };
+    let between = guard.site.stmt.number..site.stmt.number;
+    let accesses = subject.uses.accesses_among(site.routine, between.clone());
+    let stands = |condition: &Condition| !accesses.iter().any(|access| access.may_write() && (access.place.via.is_some() || condition.expr.depends_on(access.place)));
+    let calls_nothing = subject.uses.calls_among(site.routine, between).is_empty();
+    guard.conditions().into_iter().flatten().filter(|condition| calls_nothing && stands(condition)).collect()
 }
 
 /// Ladder has no literals, so programs build their own `AlwaysOff` from a contradiction.
@@ -132,7 +143,7 @@ fn contradictory<'a>(subject: &Subject<'a>, site: Site<'a>, expr: &'a Expr<'a>, 
     }
     let shadows = |first: &&Condition<'a>| is_plain(subject, first.expr) && first.expr.value().is_none() && impossible(&[**first, Condition { expr, holds: true }]);
     let first = earlier.iter().find(shadows)?;
-    Some(finding(format!("`{expr}` is never true here, since an earlier arm takes those cases")).related(first.expr.span, "tested first"))
+    Some(finding(format!("`{expr}` is never true here, given an earlier test")).related(first.expr.span, "tested first"))
 }
 
 /// Whether an expression is the same each time it is read, and owes nothing to a setting.

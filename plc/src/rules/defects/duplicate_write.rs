@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
     default: true,
     hits: &[
         block!("VAR_INPUT auto, jog : BOOL; END_VAR VAR_OUTPUT motor : BOOL; END_VAR", "motor := auto;", "motor := jog;"),
+block!("VAR_OUTPUT motor : BOOL; END_VAR", "motor := TRUE;", "motor := FALSE;"),
         controller!("VAR a, b : BOOL; pump AT %QX0.0 : BOOL; END_VAR", "pump := a;", "%QX0.0 := b;"),
         ladder!({Go: BOOL, Halt: BOOL, Fan: BOOL}, "[XIC(Go) ,XIC(Fan) ]XIO(Halt)OTE(Fan);", "XIC(Halt)OTE(Fan);"),
         ladder!({Go: BOOL, Jog: BOOL, Fan: BOOL}, Main: ["XIC(Go)OTE(Fan);", "JSR(Manual,0);"], Manual: ["XIC(Jog)OTE(Fan);"]),
@@ -73,7 +74,7 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     let same_storage = subject.program.is_singular(first.place.root) || subject.calls.share_instance(from, to);
     let unconditional = |site: Site<'a>| subject.guards(site).next().is_none();
     let is_default = first.value.is_some_and(|value| value.value().is_some()) && !is_coil(first)
-        && (subject.implies(second.site, first.site) || is_in_reset_block(subject, first)); let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
+        && (is_cleared_first(subject, first, second) || is_in_reset_block(subject, first)); let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
     if !same_storage || is_default || same_value || subject.uses.guards.in_loop(first.site) && !is_coil(first) {
         None
     } else if subject.implies(first.site, second.site) {
@@ -87,6 +88,11 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
         let both = [first.site, second.site].into_iter().all(|site| unconditional(site) && scheduled(site));
         (both && first.value.is_none_or(|value| value.value().is_none()) && subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root)).then_some(false)
     }
+}
+
+/// Whether the first write only clears what the second then computes.
+fn is_cleared_first<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>) -> bool {
+    first.stored_truth() == Some(false) && second.stored_truth().is_none() && subject.implies(second.site, first.site)
 }
 
 /// Whether a write is one of a run of constants, which puts a block in its starting state.

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     hits: &[
         block!("VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR", "FOR i := 0 TO 10 DO cells[i] := 0; END_FOR;"),
         block!("VAR cells : ARRAY[1..8] OF INT; END_VAR", "cells[0] := 1;"),
+block!("VAR cells : ARRAY[1..8] OF INT; i : INT; END_VAR", "i := 0;", "WHILE i < 8 DO cells[i] := 0; i := i + 1; END_WHILE;"),
         block!("VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR", "i := i + 1;", "IF i > 10 THEN i := 0; END_IF;", "cells[i] := 1;"),
         block!("VAR_INPUT slot : INT; END_VAR VAR cells : ARRAY[0..9] OF INT; END_VAR", "cells[LIMIT(0, slot, 10)] := 1;"),
         ladder!({Recipe: DINT[20], Active: DINT[10]}, "COP(Recipe[0],Active[0],20);"),
