@@ -27,6 +27,10 @@ pub struct Options {
     pub include_dirs: Vec<String>,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
+    /// Signals that hold secrets, beside those whose names say so.
+    pub secrets: Vec<String>,
+    /// Signals that are locks, beside those whose names say so.
+    pub locks: Vec<String>,
 }
 
 pub fn rules() -> &'static [&'static Rule] {
@@ -48,7 +52,7 @@ pub fn audit(sources: &Sources, options: &Options) -> Outcome {
     let mut ledger = ledger::Ledger::default();
     let library = library::Library::load(sources, options, &herd, &mut ledger);
     let elaborated = elaborate::elaborate(&library, &options.tops, herd.get(), &mut ledger);
-    let design = analysis::Design::new(&library, elaborated);
+    let design = analysis::Design::new(&library, options, elaborated);
     let mut findings = rules::run(&design, &options.selection, &mut ledger);
     waivers::apply(&mut findings, sources, options.trust_tree, &mut ledger);
     let tables = guard(|| tables::tables(&design));

@@ -15,7 +15,15 @@ impl Checks {
         let Preferences { selection, properties, tops, include_dirs, defines, .. } = preferences.clone();
         Self {
             plc: cordon_plc::Options { selection: selection.clone(), trust_tree, properties, advisories },
-            rtl: cordon_hardware::Options { selection, trust_tree, tops, include_dirs, defines },
+            rtl: cordon_hardware::Options {
+                selection,
+                trust_tree,
+                tops,
+                include_dirs,
+                defines,
+                secrets: preferences.secret_signals.clone(),
+                locks: preferences.lock_signals.clone(),
+            },
         }
     }
 

@@ -22,6 +22,9 @@ pub struct Preferences {
     pub tops: Vec<String>,
     pub include_dirs: Vec<String>,
     pub defines: Vec<String>,
+    /// RTL signals whose names do not show their role.
+    pub secret_signals: Vec<String>,
+    pub lock_signals: Vec<String>,
 }
 
 /// One thing that the project's file asked for.
@@ -76,6 +79,7 @@ impl Preferences {
         match key {
             "guidelines" => self.guidelines = list()?,
             "properties" => self.properties = list()?,
+            "secret_signals" => self.secret_signals = list()?,
             "select" if trusted => self.selection.select = rules()?,
             "select" => {
                 if self.selection.select.is_empty() {
@@ -87,7 +91,7 @@ impl Preferences {
                 laxer if laxer > self.fail_on && !trusted => return Err(Refusal::Untrusted),
                 wanted => self.fail_on = wanted,
             },
-            "ignore" | "exclude" | "tops" | "include_dirs" | "defines" if !trusted => {
+            "ignore" | "exclude" | "tops" | "include_dirs" | "defines" | "lock_signals" if !trusted => {
                 return Err(Refusal::Untrusted);
             }
             "ignore" => self.selection.ignore.extend(rules()?),
@@ -95,6 +99,7 @@ impl Preferences {
             "tops" => self.tops = list()?,
             "include_dirs" => self.include_dirs = list()?,
             "defines" => self.defines = list()?,
+            "lock_signals" => self.lock_signals = list()?,
             _ => return Err(Refusal::NotForProjects),
         }
         Ok(())

@@ -34,7 +34,9 @@ pub struct Access<'a> {
 
 impl<'a> View<'a> {
     pub fn is_named_lock(self, signal: SignalId) -> bool {
-        roles::is_lock(self[signal].name) && !roles::is_not_about_access(self.name())
+        let name = self[signal].name;
+        (roles::is_lock(name) && !roles::is_not_about_access(self.name()))
+            || self.design.options.locks.iter().any(|lock| lock == name)
     }
 
     pub fn is_named_guard(self, signal: SignalId) -> bool {

@@ -57,7 +57,18 @@ impl<'a> View<'a> {
             .iter()
             .filter(|test| decision.tests.len() > 1 && !self.graph.is_constant(test.holds));
         let pairs = tests.map(|test| (*earlier.entry(test.holds).or_insert(test), test));
-        pairs.filter(|(first, second)| first.arm != second.arm).collect()
+        // A label such as `HAS_FPU ? 3 : 0` equals another only while its feature is off.
+        let is_optional = |test: &Test| {
+            let (label, constants) = (test.operand.expr.span, &self.facts.constants);
+            let value = constants
+                .iter()
+                .find(|constant| constant.name == self.text(label))
+                .map_or(label, |constant| constant.value_span);
+            self.switched_off.iter().any(|&span| value.contains(span))
+        };
+        pairs
+            .filter(|(first, second)| first.arm != second.arm && !is_optional(first) && !is_optional(second))
+            .collect()
     }
 
     /// Whether two labels are differently named states of one register.

@@ -32,7 +32,7 @@ pub use tap::Tap;
 use crate::elaborate::Elaborated;
 use crate::ir::{Module, ModuleId, Setting, SignalId};
 use crate::library::Library;
-use crate::words;
+use crate::{Options, words};
 
 /// Parameter values named in a finding.
 const MAX_SHOWN_SETTINGS: usize = 8;
@@ -41,6 +41,7 @@ const MAX_SHOWN_BITS: u32 = 16;
 
 pub struct Design<'a> {
     pub library: &'a Library<'a>,
+    options: &'a Options,
     pub tops: Vec<ModuleId>,
     modules: Vec<(Module<'a>, Answers)>,
     tree: OnceLock<hierarchy::Tree>,
@@ -64,10 +65,14 @@ struct Answers {
 }
 
 impl<'a> Design<'a> {
-    pub fn new(library: &'a Library<'a>, Elaborated { modules, tops }: Elaborated<'a>) -> Self {
+    pub fn new(
+        library: &'a Library<'a>,
+        options: &'a Options,
+        Elaborated { modules, tops }: Elaborated<'a>,
+    ) -> Self {
         let modules = modules.into_iter().map(|module| (module, Answers::default())).collect();
         let (tree, domains, crossings) = Default::default();
-        Self { library, tops, modules, tree, domains, crossings }
+        Self { library, options, tops, modules, tree, domains, crossings }
     }
 
     pub fn view(&'a self, id: ModuleId) -> View<'a> {

@@ -11,8 +11,12 @@ pub const MIN_SECRET_BITS: u32 = 16;
 const MAX_STAGES: usize = 3;
 
 impl<'a> View<'a> {
+    pub fn names_secret(self, name: &str) -> bool {
+        roles::is_secret(name) || self.design.options.secrets.iter().any(|secret| secret == name)
+    }
+
     pub fn is_named_secret(self, signal: SignalId) -> bool {
-        self[signal].ty.width >= MIN_SECRET_BITS && roles::is_secret(self[signal].name)
+        self[signal].ty.width >= MIN_SECRET_BITS && self.names_secret(self[signal].name)
     }
 
     /// The signals named as secrets whose use confirms it.
@@ -33,7 +37,7 @@ impl<'a> View<'a> {
         match self.child(instance).zip(connection.port) {
             Some((child, port)) => child.secrets().contains(&port) || child.passes_to_secret(port),
             None => {
-                roles::is_secret(connection.name)
+                self.names_secret(connection.name)
                     && connection.input.is_some_and(|input| self.graph.width(input) >= MIN_SECRET_BITS)
             }
         }
@@ -48,7 +52,7 @@ impl<'a> View<'a> {
         self.secrets().iter().any(is_copy)
     }
 
-    /// The values that are mixed, compared, or given to a cipher.
+    /// The values that are mixed, compared, or given to a cipher or a key port.
     fn key_uses(self) -> Vec<Tap> {
         let is_use =
             |&id: &_| matches!(self.graph[id].op, Op::Apply(Operator::Xor | Operator::Equal | Operator::Add));
@@ -59,6 +63,11 @@ impl<'a> View<'a> {
             .flat_map(|id| self.graph[id].operands())
             .map(|node| self.tap(node))
             .collect();
+        let passed_on = self
+            .drives
+            .iter()
+            .filter(|drive| self[drive.bits.signal].is_output() && self.is_named_secret(drive.bits.signal));
+        uses.extend(passed_on.map(|drive| self.tap(drive.value)));
         for (index, instance) in self.instances.iter().enumerate() {
             let is_cipher = roles::is_cipher(instance.syntax.module.text) || roles::is_cipher(self.name());
             let taken = instance

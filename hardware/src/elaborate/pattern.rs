@@ -39,7 +39,8 @@ impl<'a> Elaborator<'a, '_> {
                 (PatternKey::Key(key), Some(fields)) => fields
                     .iter()
                     .position(|field| matches!(key.kind, ExprKind::Name(name) if name == field.name))?,
-                (PatternKey::Key(key), None) if matches!(key.kind, ExprKind::Name(name) if self.lookup(name).is_none()) => {
+                (PatternKey::Key(key), None) if matches!(key.kind, ExprKind::Name(name) if self.lookup(name).is_none()) =>
+                {
                     return None;
                 }
                 (PatternKey::Key(key), None) => {

@@ -235,15 +235,10 @@ impl<'a> Elaborator<'a, '_> {
         match u32::try_from(array.position(index)).ok().filter(|&position| position < array.len()) {
             Some(position) => place.part(position * array.element.width, array.element),
             None => {
-                self.bad_index(BadIndex {
-                    span,
-                    base,
-                    index,
-                    array,
-                    guard: self.run.guard,
-                    varies,
-                    reversed: false,
-                });
+                self.bad_index(
+                    place.root,
+                    BadIndex { span, base, index, array, guard: self.run.guard, varies, reversed: false },
+                );
                 Place::whole(Root::Nowhere, array.element)
             }
         }
@@ -288,23 +283,20 @@ impl<'a> Elaborator<'a, '_> {
             return place.part(from.min(to) as u32 * array.element.width, ty);
         }
         let (index, guard) = (outside.unwrap_or(start), self.run.guard);
-        self.bad_index(BadIndex {
-            span,
-            base: base.span,
-            index,
-            array,
-            guard,
-            varies,
-            reversed: outside.is_none(),
-        });
+        self.bad_index(
+            place.root,
+            BadIndex { span, base: base.span, index, array, guard, varies, reversed: outside.is_none() },
+        );
         if !self.run.mode.contains(Mode::DEAD) {
             self.blur(place.root);
         }
         Place::whole(Root::Nowhere, Ty::UNKNOWN)
     }
 
-    fn bad_index(&mut self, fact: BadIndex<'a>) {
-        if self.keeps_facts() {
+    fn bad_index(&mut self, root: Root, fact: BadIndex<'a>) {
+        if matches!(root, Root::Signal(id) if self.module[id].is(SignalTraits::UNBOUND)) {
+            self.blur(root);
+        } else if self.keeps_facts() {
             self.module.facts.bad_indices.push(fact);
         }
     }

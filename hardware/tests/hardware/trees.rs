@@ -184,3 +184,18 @@ fn clock_domains_and_crossings_are_listed() {
     assert_eq!(tables[0].rows, [["top", "clk_a", "1"], ["top", "clk_b", "2"]]);
     assert_eq!(tables[1].rows, [["top", "clk_a", "clk_b", "sent", "synchroniser", "top.sv:4"]]);
 }
+
+#[test]
+fn settings_give_roles_to_signals_with_plain_names() {
+    let text =
+        "module top (input logic clk, write, frozen, scan, input logic [31:0] d, output logic [31:0] q, y);
+        wire [31:0] salt = 32'h6b5a19c3;
+        assign y = d ^ salt;
+        always_ff @(posedge clk) if (write && (!frozen || scan)) q <= d;
+        endmodule";
+    assert!(audit(&[("top.sv", text)]).1.findings.is_empty());
+    let options =
+        Options { secrets: vec!["salt".into()], locks: vec!["frozen".into()], ..Options::default() };
+    let expected = ["rtl/debug-overrides-lock top.sv:4", "rtl/hardcoded-key top.sv:2"];
+    assert_eq!(places(&audit_as(&[("top.sv", text)], &options)), expected);
+}

@@ -96,8 +96,7 @@ Op::Mux if clocks.len() > 1 => {
 }
 
 fn decoding(site: Site, logic: Tap) -> Option<&'static str> {
-    let bits = changing(site, logic, 0);
-    (bits.len() > 1 && bits.iter().any(Option::is_some)).then_some("is decoded from several bits")
+    (changing(site, logic, 0).len() > 1).then_some("is decoded from several bits")
 }
 
 /// For each register bit or outside input that a value follows, the clock edge on which it changes.

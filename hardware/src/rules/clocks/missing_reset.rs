@@ -142,7 +142,11 @@ steps && view.graph[tap.node].operands().any(is_own)
     if computed.is_empty() && (is_state || (drive.bits == view.whole(drive.bits.signal) && drive.bits.width == 1 && can_keep && steers(view, drive.bits))) {
         return Some(Kind::Flag);
     }
-    let is_valid = drive.bits.width == 1 && words::has(name, &["valid", "vld", "tvalid", "busy", "pending"]) && !roles::is_unused(name);
+    let is_setting = words::has(name, &["enable", "enabled", "mode", "armed", "active"]) && !words::has(name, &["last", "prev"]);
+if is_setting && can_keep && drive.bits.width <= 4 && is_tested(view, drive.bits) {
+ return Some(Kind::Flag);
+}
+let is_valid = drive.bits.width == 1 && words::has(name, &["valid", "vld", "tvalid", "busy", "pending"]) && !roles::is_unused(name);
     let stands_still = block.resets.iter().any(|reset| Assume::level(view, reset.bit, reset.level).choices(view.tap(drive.value)).iter().all(|choice| choice.bits(&view.graph) == Some(drive.bits)));
     (is_valid && stands_still).then_some(Kind::Valid)
 }
@@ -161,11 +165,17 @@ fn has_own_clear(view: View, drive: &Drive) -> bool {
 
 /// Whether a bit leaves the module, or decides something in it.
 fn steers(view: View, bit: Bits) -> bool {
-    let tests = view.facts.decisions.iter().flat_map(|decision| &decision.tests);
     let is_wired_out = |id| view[id].is_output() && view.definition_of(view.whole(id)).is_some_and(|tap| view.resolve(tap).bits(&view.graph) == Some(bit));
     view[bit.signal].is_output()
         || view.signal_ids().any(is_wired_out)
-        || tests.into_iter().any(|test| view.reads_of(bit.signal).any(|read| test.operand.expr.span.contains(read.span)))
+        || is_tested(view, bit)
+}
+
+fn is_tested(view: View, bits: Bits) -> bool {
+    view.reads_of(bits.signal).any(|read| {
+        let tested = view.decisions_in(read.process).iter().flat_map(|decision| decision.tests.iter().map(|test| test.operand).chain(decision.subject));
+        tested.into_iter().any(|operand| operand.expr.span.contains(read.span))
+    })
 }
 
 /// The registers that come to a known value during reset or right after it, because those before them do.

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
-use crate::ir::{Operand, Operation, Operator};
+use crate::ir::{NodeId, Operand, Operation, Operator};
 use crate::syntax::ast::{BinaryOp, ExprKind};
 use crate::rules::{BASE, example};
 
@@ -46,10 +46,13 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let (Some(distance), Some(target)) = (distance, *target_width) else { continue };
         let has_room = |kept: u32| u64::from(target) + distance > kept.into();
         let lost = match left.expr.kind {
-            ExprKind::Binary(BinaryOp::Add | BinaryOp::Multiply, ..) if has_room(*width) && overflows(view, left, *width) => {
+            ExprKind::Binary(BinaryOp::Add | BinaryOp::Multiply, ..) if has_room(*width) && overflows(view, left.node, *width) => {
                 format!("the result is cut to {width} bits")
             }
-            ExprKind::Cast(..) | ExprKind::Slice(..) if target == left.ty.width && is_narrowed(view, left) => {
+            ExprKind::Name(_) | ExprKind::Concat([_]) if target >= left.ty.width && is_cut_sum(view, left) => {
+ format!("the sum is cut to {} bits", left.ty.width)
+}
+ExprKind::Cast(..) | ExprKind::Slice(..) if target == left.ty.width && is_narrowed(view, left) => {
                 format!("the value is narrowed to {target} bits")
             }
             _ => continue,
@@ -59,9 +62,9 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     }
 }
 
-fn overflows(view: View, result: &Operand, width: u32) -> bool {
+fn overflows(view: View, result: NodeId, width: u32) -> bool {
     let graph = &view.graph;
-    match (graph.applied(result.node, Operator::Add), graph.applied(result.node, Operator::Multiply)) {
+    match (graph.applied(result, Operator::Add), graph.applied(result, Operator::Multiply)) {
         (Some((left, right)), _) => {
             // An operand that was built to this width has its headroom, which wires hide from view.
             let fills = |node| graph.significant_bits(node) == width && graph.parts(view.resolve(view.tap(node)).node).len() == 1;
@@ -77,4 +80,12 @@ fn is_narrowed(view: View, value: &Operand) -> bool {
     let is_low_end = |bits: crate::ir::Bits| bits.low == 0 && bits.width < view[bits.signal].ty.width && view[bits.signal].ty.dimension().element.width == 1;
     let is_word = matches!(value.expr.kind, ExprKind::Slice(..)) && value.ty.width.is_multiple_of(8);
     !is_word && view.graph.bits(view.graph.parts(value.node)[0]).is_some_and(is_low_end)
+}
+
+/// Whether a value is a wire, or braces, that hold a sum at the width of its operands and serve nothing else.
+fn is_cut_sum(view: View, value: &Operand) -> bool {
+    let own = view.graph.parts(value.node)[0];
+    let sum = view.resolve(view.tap(own));
+    let is_read_once = view.graph.bits(own).is_none_or(|bits| view[bits.signal].reads.len() == 1);
+    is_read_once && sum == view.tap(sum.node) && view.graph.applied(sum.node, Operator::Add).is_some() && overflows(view, sum.node, sum.width)
 }

@@ -1,6 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Machine, View, roles};
+use crate::ir::Drive;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -69,6 +70,10 @@ fn guards_access(view: View, machine: &Machine) -> bool {
     let is_guarding = |name| roles::is_lock(name) || roles::is_privilege(name);
     let labels = machine.arms.values().map(|&(label, _)| view.text(label));
     let mut inputs = view.fan_in(view.tap(view.drives[machine.drive].value)).into_iter();
-    !roles::is_not_about_access(view.name())
-        && (labels.chain([view.name(), view[machine.bits.signal].name]).any(is_guarding) || inputs.any(|bits| view.secrets().contains(&bits.signal)))
+    let is_verdict = |drive: &Drive| {
+ let id = drive.bits.signal;
+ view[id].is_output() && view.is_named_guard(id) && view.fan_in(view.tap(drive.value)).iter().any(|bits| bits.overlaps(machine.bits))
+};
+!roles::is_not_about_access(view.name())
+        && (labels.chain([view.name(), view[machine.bits.signal].name]).any(is_guarding) || view.drives.iter().any(is_verdict) || inputs.any(|bits| view.secrets().contains(&bits.signal)))
 }

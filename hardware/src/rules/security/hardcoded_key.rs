@@ -1,6 +1,6 @@
 use cordon_findings::{Finding, Rule, Severity, Span};
 
-use crate::analysis::{MIN_SECRET_BITS, Tap, View, looks_chosen, roles};
+use crate::analysis::{MIN_SECRET_BITS, Tap, View, looks_chosen};
 use crate::ir::{NodeId, Op, Operand, Value};
 use crate::syntax::ast::BinaryOp;
 use crate::rules::{BASE, example};
@@ -65,7 +65,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     for operation in &view.facts.operations {
         let (left, right) = (operation.left, operation.right);
         let (constant, variable) = if view.graph.is_constant(left.node) { (left, right) } else { (right, left) };
-        let is_named = |operand: Operand| roles::is_secret(view.text(operand.expr.span));
+        let is_named = |operand: Operand| view.names_secret(view.text(operand.expr.span));
         let verb = match operation.op {
             _ if variable.ty.width < MIN_SECRET_BITS || !view.graph.is_constant(constant.node) => continue,
             op if op.is_equality() && (is_named(constant) || is_named(variable)) => "compared",
@@ -78,7 +78,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         }
     }
     for decision in &view.facts.decisions {
-        let Some(subject) = decision.subject.filter(|subject| subject.ty.width >= MIN_SECRET_BITS && roles::is_secret(view.text(subject.expr.span))) else { continue };
+        let Some(subject) = decision.subject.filter(|subject| subject.ty.width >= MIN_SECRET_BITS && view.names_secret(view.text(subject.expr.span))) else { continue };
         let labels: Vec<_> = decision.tests.iter().filter_map(|test| Some((test.operand.expr.span, constant_in(view, test.operand.node)?))).collect();
         if let Some((span, value)) = labels.first() {
             let message = format!("{} is compared with a constant secret", view.quote(subject.expr.span));

@@ -1,6 +1,6 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::{Formula, View, roles};
+use crate::analysis::{Formula, View};
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
@@ -50,7 +50,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         // Opening takes a password, a privilege or another lock.
         let is_checked = data_bits >= 8
             || openers.iter().any(|bit| view.is_named_guard(bit.signal) && bit.signal != lock.bit.signal)
-            || view.fan_in(view.tap(drive.value)).iter().any(|bits| roles::is_secret(view[bits.signal].name));
+            || view.fan_in(view.tap(drive.value)).iter().any(|bits| view.names_secret(view[bits.signal].name));
         if opens == Formula::FALSE || is_checked || !openers.iter().all(|bit| is_of_bus(bit) || !view[bit.signal].is_input()) || !openers.iter().any(|bit| is_of_bus(bit) && view[bit.signal].ty.width > 1) {
             continue;
         }

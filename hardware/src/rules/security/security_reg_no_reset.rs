@@ -81,7 +81,7 @@ fn role(view: View, drive: &Drive) -> Option<&'static str> {
     let is_record = words::has(name, &["target", "prev", "previous", "last", "saved", "next", "pending"]);
     match () {
         () if is_record => None,
-        () if view.is_named_lock(id) => (guards_a_load() || (is_setting() && view[id].is_output())).then_some("lock"),
+        () if view.is_named_lock(id) => (guards_a_load() || (view[id].is_output() && (is_setting() || drive.bits.width == 1))).then_some("lock"),
         () if roles::is_privilege(name) => (view[id].is_output() || is_setting() || is_tested()).then_some("privilege register"),
         () if roles::is_debug(name) && words::has(name, &["en", "enable", "enabled", "allowed"]) && drive.bits.width == 1 => Some("debug enable"),
         () => checks_secret().then_some("authentication state"),

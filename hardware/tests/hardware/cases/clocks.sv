@@ -182,3 +182,50 @@ module top (input logic clk, rst, a, b, output logic x, y);
       2'b01: y <= 0;
     endcase
 endmodule
+
+//// a setting that the reset leaves out
+module top (input logic clk, rst_n, write, input logic [7:0] d, output logic [7:0] n);
+  logic enable;
+  always_ff @(posedge clk or negedge rst_n)
+    if (!rst_n) n <= 0;
+    else begin
+      if (write) enable <= d[0]; //! missing-reset
+      if (enable) n <= n + 1;
+    end
+endmodule
+
+//// a reset in the else arm, a reset decoded from inputs, and an inverted clock
+module top (input logic clk, rst_n, d, input logic [1:0] mode, output logic a, b, c);
+  wire clear = mode == 2; //! glitchy-clock-or-reset
+  wire falling = !clk;
+  always_ff @(posedge clk or negedge rst_n) if (rst_n) a <= d; else a <= 0;
+  always_ff @(posedge clk or posedge clear) if (clear) b <= 0; else b <= d;
+  always_ff @(posedge falling) c <= a & d;
+endmodule
+
+//// a toggle synchroniser with an edge detector on its last stages
+module top (input logic clk_a, clk_b, rst, pulse, output logic seen);
+  logic toggle;
+  logic [2:0] stages;
+  always_ff @(posedge clk_a) if (rst) toggle <= 0; else if (pulse) toggle <= !toggle;
+  always_ff @(posedge clk_b) if (rst) stages <= 0; else stages <= {stages[1:0], toggle};
+  assign seen = stages[2] ^ stages[1];
+endmodule
+
+//// one register is no synchroniser
+module top (input logic clk_a, clk_b, d, output logic q);
+  logic sent;
+  always_ff @(posedge clk_a) sent <= d;
+  always_ff @(posedge clk_b) q <= sent; //! cdc-unsynchronized
+endmodule
+
+//// a loaded or computed state is not judged
+module top (input logic clk, rst, load, input logic [1:0] d, output logic [1:0] state);
+  always_ff @(posedge clk)
+    if (rst) state <= 0;
+    else if (load) state <= d;
+    else case (state)
+      0: state <= 1;
+      2: state <= 0;
+    endcase
+endmodule

@@ -171,3 +171,52 @@ endmodule
 module top (input logic enable, input logic [7:0] a, output logic [7:0] y); //! unused-control-input
   assign y = ~a;
 endmodule
+
+//// labels that are equal only while a feature is off
+module top #(parameter HAS_MUL = 0) (input logic [1:0] op, output logic [1:0] y);
+  localparam ADD = 0, MUL = HAS_MUL ? 1 : 0;
+  always_comb case (op)
+    ADD: y = 1;
+    MUL: y = 2;
+    default: y = 0;
+  endcase
+endmodule
+
+//// a carry that a wire loses before the shift
+module top (input logic [7:0] a, b, output logic [7:0] mean);
+  wire [7:0] sum = a + b;
+  assign mean = sum >> 1; //! truncate-before-shift
+endmodule
+
+//// a two-way pad, a latch in a loop, and a marked ring
+module top (inout wire pad, input logic drive, clk, output logic seen, ring);
+  logic held;
+  (* keep *) wire back;
+  assign pad = drive ? held : 1'bz;
+  assign seen = pad;
+  always_latch if (clk) held = seen;
+  assign ring = !(back & drive); //! comb-loop
+  assign back = ring;
+endmodule
+
+//// a clock gate written with a non-blocking latch
+module top (input wire clk_i, en_i, test_en_i, output wire clk_o);
+  reg open;
+  always @(clk_i or en_i or test_en_i) if (!clk_i) open <= en_i | test_en_i;
+  assign clk_o = clk_i & open;
+endmodule
+
+//// a misspelt net that is never driven
+module top (input logic a, output logic y);
+  wire ready = !a;
+  pass u (.i(raedy), .o(y)); //! implicit-net
+endmodule
+module pass (input logic i, output logic o);
+  assign o = i;
+endmodule
+
+//// a flag in a status word, and a zero test
+module top (input logic [7:0] a, b, input logic valid, output logic [7:0] status, output logic idle);
+  assign status = {6'b0, !a, a == b} | (a > b) << 2;
+  assign idle = !a && valid;
+endmodule

@@ -169,3 +169,57 @@ module top (input logic clk, rst, granted, output logic supervisor);
   always_ff @(posedge clk) if (rst) fired <= 0; else if (ticks > 40'h80_0000_0000) fired <= 1; //! rare-trigger
   assign supervisor = granted | fired;
 endmodule
+
+//// a lock with no reset that acts in another module
+module top (input logic clk, write, d, output logic jtag_lock);
+  always_ff @(posedge clk) if (write) jtag_lock <= d; //! security-reg-no-reset
+endmodule
+
+//// a key store that nothing clears
+module top (input logic clk, rst, write, input logic [127:0] d, output logic [127:0] key_out, output logic loaded);
+  logic [127:0] key_q;
+  always_ff @(posedge clk) if (write) key_q <= d; //! secret-not-cleared
+  always_ff @(posedge clk) loaded <= !rst && (loaded || write);
+  assign key_out = key_q;
+endmodule
+
+//// a machine whose output opens a lock
+module top (input logic clk, rst, good, output logic unlocked);
+  localparam S0 = 0, S1 = 1, S2 = 2;
+  logic [1:0] state, next;
+  always_ff @(posedge clk) state <= rst ? S0 : next;
+  always_comb begin
+    next = state;
+    case (state) //! fsm-no-recovery
+      S0: next = S1;
+      S1: next = good ? S2 : S0;
+      S2: next = S0;
+    endcase
+  end
+  assign unlocked = state == S2;
+endmodule
+
+//// a public key may be read, and a match result is one bit
+module top (input logic [31:0] public_key, password, guess, output logic [31:0] rdata, output logic match);
+  assign rdata = public_key;
+  assign match = guess == password;
+endmodule
+
+//// a back door that only simulation lacks
+module top (input logic good, spare, output logic open);
+  always_comb begin
+    open = good | spare;
+    // synthesis translate_off
+    open = good; //! synthesis-only-logic
+    // synthesis translate_on
+  end
+endmodule
+
+//// ranges in a case, with a default route
+module top (input logic [15:0] addr, output logic [1:0] target);
+  always_comb case (addr) inside
+    [16'h0000:16'h1fff]: target = 0;
+    [16'h1800:16'h2fff]: target = 1; //! address-overlap
+    default: target = 2;
+  endcase
+endmodule
