@@ -1,4 +1,5 @@
-//! Other linters' waiver comments. They are honoured only in a trusted tree, since their author may be the adversary.
+//! Other linters' waiver comments. They are honoured only in a trusted tree, since their author may be the
+//! adversary.
 
 use std::ops::Range;
 
@@ -39,7 +40,8 @@ const CODES: &[(&str, &str)] = &[
     ("UNUSEDSIGNAL", "unused-control-input"),
 ];
 
-/// Removes the findings that comments waive, in a trusted tree. Either way, each waiver that applies is noted.
+/// Removes the findings that comments waive, in a trusted tree. Either way, each waiver that applies is
+/// noted.
 pub fn apply(findings: &mut Vec<Finding>, sources: &Sources, is_trusted: bool, ledger: &mut Ledger) {
     let mut by_source = rustc_hash::FxHashMap::default();
     findings.retain(|finding| {

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Tap, View};
-use crate::ir::{Bits, Node, NodeId, Op, Operator, SignalId, Value};
+use crate::ir::{Bits, MAX_CONSTANT_WIDTH, Node, NodeId, Op, Operator, SignalId, Value};
 
 /// Wires looked through in a row.
 const MAX_WIRES: u8 = 12;
@@ -74,7 +74,7 @@ impl<'a> Assume<'a> {
         let graph = &self.view.module.graph;
         let Node { op, width, args: [first, second, third] } = graph[node];
         match op {
-            _ if width > crate::ir::MAX_CONSTANT_WIDTH => None,
+            _ if width > MAX_CONSTANT_WIDTH => None,
             Op::Signal { .. } => self.signal(graph.bits(node)?),
             Op::Slice { low } => self.value_at(Tap { node: first, low, width }),
             Op::Concat => Some(self.value(first)?.concat(&self.value(second)?)),

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Assume, View, roles};
 use crate::ir::{Bits, Decision, Drive, Event, NodeId, ProcessKind, SignalTraits, Value};
 use crate::syntax::ast::{ChoiceKind, Edge};
+use crate::words;
 
 /// Resets told apart in one process.
 const MAX_RESETS: usize = 8;
@@ -241,7 +242,8 @@ impl<'a> Finder<'a> {
         is_initialising.then_some(Reset { bit, level, event: None, span: test.operand.expr.span })
     }
 
-    /// In a module with no reset by name or by edge, an input that does nothing but open its blocks is the reset.
+    /// In a module with no reset by name or by edge, an input that does nothing but open its blocks is the
+    /// reset.
     fn adopt_unnamed_reset(&mut self, blocks: &mut [Block]) {
         let view = self.view;
         if blocks.iter().any(|block| !block.resets.is_empty()) {
@@ -271,5 +273,5 @@ pub fn is_ordinary_control(name: &str) -> bool {
         "csn", "ss", "sel", "select", "abort", "kill", "sync", "valid", "active", "go", "init", "idle",
         "busy", "locked",
     ];
-    crate::words::has(name, CONTROLS)
+    words::has(name, CONTROLS)
 }

@@ -195,7 +195,7 @@ impl<'a> Judge<'a> {
         }
         let copied = self.design.copied(target);
         let (site, drive) = self.design.drive_of(target);
-        let feeds_itself = site.view.support(drive.value).iter().any(|bits| bits.overlaps(target.bits));
+        let feeds_itself = site.view.reads_from(drive.value, target.bits);
         let is_shift_register = target.bits.width as usize <= MAX_STAGES
             && copied
                 .iter()

@@ -43,6 +43,11 @@ fn knots<V: Copy + Ord + std::hash::Hash>(graph: &DiGraphMap<V, (), FxBuildHashe
 }
 
 impl<'a> View<'a> {
+    /// The instance whose output a tap is.
+    pub fn instance_behind(self, tap: Tap) -> Option<usize> {
+        if let Op::Output { instance, .. } = self.graph[tap.node].op { Some(instance as usize) } else { None }
+    }
+
     /// The instance, and the bits of its port, behind a tap on an instance's output.
     pub fn output_behind(self, tap: Tap) -> Option<(View<'a>, Bits)> {
         let Op::Output { instance, connection } = self.graph[tap.node].op else { return None };

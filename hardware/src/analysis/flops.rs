@@ -249,7 +249,8 @@ impl<'a> Reach<'a> {
         found
     }
 
-    /// Finds the registers that lie a few cycles behind these first stages, each given with the domain that it samples.
+    /// Finds the registers that lie a few cycles behind these first stages, each given with the domain that
+    /// it samples.
     pub fn spread(&mut self, flops: &[Flop], stages: impl Iterator<Item = (Flop, usize)>) {
         let mut heard = FxHashMap::default();
         stages.for_each(|(stage, from)| {

@@ -43,7 +43,8 @@ impl<'a> View<'a> {
         self.is_named_lock(signal) || roles::is_privilege(self[signal].name)
     }
 
-    /// The bits that names mark as guards, each with whether it is a lock: signals, fields, and what such wires copy.
+    /// The bits that names mark as guards, each with whether it is a lock: signals, fields, and what such
+    /// wires copy.
     fn guard_bits(self) -> Vec<(Bits, bool)> {
         let mut found = Vec::new();
         for id in self.signal_ids() {
@@ -71,8 +72,7 @@ impl<'a> View<'a> {
             self.blocks().iter().flat_map(|block| &block.resets).map(|reset| reset.bit).collect();
         resets.into_iter().for_each(|bit| access.logic.keep(bit));
         for (block, register, drive) in self.registers() {
-            let inputs =
-                self.all_carried(self.tap(drive.value)).into_iter().filter_map(|tap| tap.bits(&self.graph));
+            let inputs = self.carried_bits(self.tap(drive.value));
             let is_data = |bits: &Bits| self[bits.signal].is_input() && !self.is_named_guard(bits.signal);
             let Some(data) =
                 inputs.filter(is_data).map(|bits| bits.signal).max_by_key(|&id| self[id].ty.width)

@@ -77,7 +77,8 @@ impl<'a> Logic<'a> {
         self.results.len() > self.budget
     }
 
-    /// Starts afresh once the budget has run out, a few times at most. No earlier formula may be used after it.
+    /// Starts afresh once the budget has run out, a few times at most. No earlier formula may be used after
+    /// it.
     pub fn renew(&mut self) {
         if self.gave_up() && self.renewals < MAX_RENEWALS {
             *self = Self { renewals: self.renewals + 1, ..Self::new(self.view, self.wires) };

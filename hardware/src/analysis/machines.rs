@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use cordon_findings::Span;
 
 use super::{Assume, Block, Formula, Logic, Register, Tap, View};
-use crate::ir::{Bits, Decision, Drive, Operator, Test, Value, Write};
+use crate::ir::{Bits, Decision, Drive, Operator, ProcessKind, Test, Value, Write};
 use crate::syntax::ast::ExprKind;
 use crate::words;
 
 /// States in a machine that is examined.
 const MAX_STATES: usize = 256;
 
-/// A register that is given only constants, and that a choice tells apart. One or two processes may describe it.
+/// A register that is given only constants, and that a choice tells apart. One or two processes may
+/// describe it.
 pub struct Machine {
     pub drive: usize,
     pub bits: Bits,
@@ -77,11 +78,8 @@ impl<'a> View<'a> {
             Some(self.text(test.operand.expr.span))
                 .filter(|text| text.starts_with(|c: char| c.is_alphabetic() || c == '`'))
         };
-        let is_fed_back = |bits: Bits| {
-            self.drives_over(bits).any(|(_, drive)| {
-                self.fan_in(self.tap(drive.value)).iter().any(|source| source.overlaps(bits))
-            })
-        };
+        let is_fed_back =
+            |bits: Bits| self.drives_over(bits).any(|(_, drive)| self.depends_on(drive.value, bits));
         name(one).zip(name(other)).is_some_and(|(one, other)| one != other)
             && self.state_behind(decision).is_some_and(is_fed_back)
     }
@@ -115,7 +113,7 @@ impl<'a> View<'a> {
                         }
                         _ => continue,
                     };
-                    if let Some((bits, code)) = bits.zip(self.graph.value(code).and_then(Value::to_u64)) {
+                    if let Some((bits, code)) = bits.zip(self.graph.number(code)) {
                         tested
                             .entry(bits)
                             .or_default()
@@ -210,8 +208,7 @@ impl<'a> View<'a> {
 
     /// The assignments that decide a register's next value: its own, and those of the wires that it takes.
     pub fn deciding_writes(self, drive: &Drive) -> Vec<&'a Write<'a>> {
-        let wires =
-            self.all_carried(self.tap(drive.value)).into_iter().filter_map(|tap| tap.bits(&self.graph));
+        let wires = self.carried_bits(self.tap(drive.value));
         let mut signals = BTreeSet::from([drive.bits.signal]);
         signals.extend(wires.filter(|&bits| self.definition_of(bits).is_some()).map(|bits| bits.signal));
         signals.into_iter().flat_map(|signal| self.module.writes_of(signal)).collect()
@@ -242,8 +239,7 @@ impl<'a> View<'a> {
                 let signal = drive.bits.signal;
                 let is_alone = drive.bits == self.whole(signal)
                     && self.drives_of(signal).all(|other| {
-                        other.process == drive.process
-                            || self.kind_of(other.process) == crate::ir::ProcessKind::Initial
+                        other.process == drive.process || self.kind_of(other.process) == ProcessKind::Initial
                     });
                 let start =
                     self.start_value(register, drive.bits).filter(|start| is_alone && start.is_known())?;

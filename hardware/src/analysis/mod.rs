@@ -30,7 +30,7 @@ pub use secrets::{MIN_SECRET_BITS, looks_chosen};
 pub use tap::Tap;
 
 use crate::elaborate::Elaborated;
-use crate::ir::{Module, ModuleId, Setting, SignalId};
+use crate::ir::{Bits, Module, ModuleId, Setting, SignalId, SignalTraits, Value};
 use crate::library::Library;
 use crate::{Options, words};
 
@@ -57,11 +57,11 @@ struct Answers {
     stale_reads: OnceLock<Vec<usize>>,
     latches: OnceLock<Vec<usize>>,
     blocks: OnceLock<Vec<Block>>,
-    stuck: OnceLock<Vec<(usize, crate::ir::Value)>>,
+    stuck: OnceLock<Vec<(usize, Value)>>,
     machines: OnceLock<Vec<Machine>>,
     secrets: OnceLock<Vec<SignalId>>,
     leaves: OnceLock<Vec<OnceLock<Vec<Tap>>>>,
-    copies: OnceLock<Vec<Vec<(crate::ir::Bits, Tap)>>>,
+    copies: OnceLock<Vec<Vec<(Bits, Tap)>>>,
 }
 
 impl<'a> Design<'a> {
@@ -163,7 +163,7 @@ impl<'a> View<'a> {
     pub fn may_have_hidden_uses(self, signal: SignalId) -> bool {
         let name = self[signal].name.rsplit('.').next().unwrap_or_default();
         self.incomplete
-            || self[signal].is(crate::ir::SignalTraits::VAGUE)
+            || self[signal].is(SignalTraits::VAGUE)
             || self.switched_off.iter().any(|&span| words::is_mentioned(self.text(span), name))
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Tap, View, roles};
-use crate::ir::{Op, Operator, SignalId, Value};
+use crate::ir::{Connection, Op, Operator, SignalId, Value};
 
 /// A narrower value is no secret.
 pub const MIN_SECRET_BITS: u32 = 16;
@@ -33,7 +33,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether a port of an instance takes a key.
-    pub fn takes_secret(self, instance: usize, connection: &crate::ir::Connection) -> bool {
+    pub fn takes_secret(self, instance: usize, connection: &Connection) -> bool {
         match self.child(instance).zip(connection.port) {
             Some((child, port)) => child.secrets().contains(&port) || child.passes_to_secret(port),
             None => {

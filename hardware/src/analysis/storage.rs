@@ -1,7 +1,9 @@
 //! Where a process uses a value left from an earlier run: latches, and reads that come before their writes.
 
 use super::{Formula, Logic, Tap, View};
-use crate::ir::{Decision, Drive, NodeId, ProcessKind, Read, Shape, SignalId, SignalTraits, Value, Write};
+use crate::ir::{
+    Decision, Drive, NodeId, Op, ProcessKind, Read, Shape, SignalId, SignalTraits, Value, Write,
+};
 use crate::syntax::ast::Claims;
 
 impl<'a> View<'a> {
@@ -39,7 +41,8 @@ impl<'a> View<'a> {
         })
     }
 
-    /// The blocking assignment that a stale read comes too early for. It can run on the same path as the read.
+    /// The blocking assignment that a stale read comes too early for. It can run on the same path as the
+    /// read.
     pub fn write_after(self, read: &Read) -> Option<&'a Write<'a>> {
         let later = self[read.bits.signal].writes.iter().filter(|&&index| index >= read.after);
         let mut later = later.map(|&index| &self.module.writes[index as usize]);
@@ -88,7 +91,7 @@ impl<'a> View<'a> {
 
     /// Whether a multiplexer passes a drive's own bits back to it, as in `assign q = open ? d : q`.
     fn is_fed_back(self, drive: &Drive) -> bool {
-        self.graph[drive.value].op == crate::ir::Op::Mux
+        self.graph[drive.value].op == Op::Mux
             && self
                 .reads_of(drive.bits.signal)
                 .any(|read| read.process == drive.process && !read.fresh && read.bits == drive.bits)
@@ -114,14 +117,13 @@ impl<'a> View<'a> {
     pub fn is_promised_full(self, decision: &Decision) -> bool {
         let Some(choice) = decision.choice.filter(|choice| choice.otherwise.is_none()) else { return false };
         let is_label = |code: &u64| {
-            decision
-                .tests
-                .iter()
-                .any(|test| self.graph.value(test.operand.node).and_then(Value::to_u64) == Some(*code))
+            decision.tests.iter().any(|test| self.graph.number(test.operand.node) == Some(*code))
         };
-        decision.unmatched != NodeId::FALSE
-            && (choice.claims.contains(Claims::FULL)
-                || matches!(decision.subject.map(|subject| subject.ty.shape), Some(Shape::Enum(codes)) if codes.iter().all(is_label)))
+        let names_all_members = match decision.subject.map(|subject| subject.ty.shape) {
+            Some(Shape::Enum(codes)) => codes.iter().all(is_label),
+            _ => false,
+        };
+        decision.unmatched != NodeId::FALSE && (choice.claims.contains(Claims::FULL) || names_all_members)
     }
 
     /// Whether a drive is a scratch value: nothing sees it but its own process, after assigning it.

@@ -95,7 +95,8 @@ impl Tap {
         }
     }
 
-    /// Visits it and all that it depends on within its process, once each, for as far as `visit` says to go on.
+    /// Visits it and all that it depends on within its process, once each, for as far as `visit` says to go
+    /// on.
     pub fn walk(self, graph: &Graph, seen: &mut FxHashSet<Tap>, mut visit: impl FnMut(Tap) -> bool) {
         let mut pending = SmallVec::<[Tap; 16]>::from_slice(&[self]);
         while let Some(tap) = pending.pop() {
@@ -136,7 +137,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The values whose bits a tap passes on unmixed: through selections, masks and wires, but no cipher or sum.
+    /// The values whose bits a tap passes on unmixed: through selections, masks and wires, but no cipher or
+    /// sum.
     pub fn carried(self, tap: Tap) -> SmallVec<[Tap; 3]> {
         let graph = &self.graph;
         match graph[tap.node].op {
@@ -162,6 +164,21 @@ impl<'a> View<'a> {
             at += 1;
         }
         found
+    }
+
+    /// The signal bits among `all_carried`.
+    pub fn carried_bits(self, tap: Tap) -> impl Iterator<Item = Bits> + use<'a> {
+        self.all_carried(tap).into_iter().filter_map(move |tap| tap.bits(&self.graph))
+    }
+
+    /// Whether a node reads any of these bits directly.
+    pub fn reads_from(self, node: NodeId, bits: Bits) -> bool {
+        self.support(node).iter().any(|read| read.overlaps(bits))
+    }
+
+    /// Whether a node depends on any of these bits in the same clock cycle.
+    pub fn depends_on(self, node: NodeId, bits: Bits) -> bool {
+        self.fan_in(self.tap(node)).iter().any(|source| source.overlaps(bits))
     }
 
     /// The signal bits that a node reads directly.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cordon_findings::Span;
 
 use super::{View, roles};
-use crate::ir::{Bits, NodeId, Operator, SignalId, Value};
+use crate::ir::{Bits, NodeId, Operator, ProcessKind, SignalId};
 use crate::words;
 
 const STARTS: &[&str] = &["start", "base", "begin", "lo", "low", "min", "first"];
@@ -107,7 +107,7 @@ impl View<'_> {
     /// The addresses for which one comparison holds.
     fn limit_of(self, comparison: NodeId) -> Option<(SignalId, u64, u64)> {
         let (test, inverted) = self.graph.uninverted(comparison);
-        let number = |node| self.graph.value(node).and_then(Value::to_u64);
+        let number = |node| self.graph.number(node);
         let address = |node| {
             let bits: Bits = self.graph.bits(*self.graph.parts(node).first()?)?;
             let signal = &self[bits.signal];
@@ -171,14 +171,12 @@ impl View<'_> {
         });
         let entries = tables
             .flat_map(|id| self.module.writes_of(id))
-            .filter(|write| self.kind_of(write.process) == crate::ir::ProcessKind::Continuous)
+            .filter(|write| self.kind_of(write.process) == ProcessKind::Continuous)
             .filter_map(|write| {
                 let signal = &self[write.bits.signal];
                 let selector = signal.ty.selector(write.bits.low, write.bits.width);
-                let (table, value) = (
-                    (!selector.is_empty()).then_some(write.bits.signal),
-                    self.graph.value(write.value)?.to_u64()?,
-                );
+                let (table, value) =
+                    ((!selector.is_empty()).then_some(write.bits.signal), self.graph.number(write.value)?);
                 Some(Bound {
                     window: window(signal.name) + &selector,
                     table,

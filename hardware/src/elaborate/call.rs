@@ -92,7 +92,8 @@ impl<'a> Elaborator<'a, '_> {
             }
             return (self.module.graph.opaque(ty.width, &[]), ty);
         }
-        // Constant arguments make a constant call: its body is no logic, and its own reads vary nothing outside.
+        // Constant arguments make a constant call: its body is no logic, and its own reads vary nothing
+        // outside.
         let (mut is_constant, mut varying_reads) = (true, self.run.varying_reads);
         self.depth += 1;
         let result = self.with_temporaries(home, |this| {

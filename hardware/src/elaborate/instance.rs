@@ -8,7 +8,9 @@ use super::place::{Meaning, Place, Root};
 use super::scope::Symbol;
 use super::{Elaborator, Mode, Settings};
 use crate::cells;
-use crate::ir::{Connection, Instance, ModuleId, NodeId, Operand, Port, ProcessKind, Setting, SignalId, Ty};
+use crate::ir::{
+    Connection, Instance, ModuleId, NodeId, Operand, Port, ProcessKind, Setting, SignalId, SignalTraits, Ty,
+};
 use crate::syntax::ast::{self, Definition, DefinitionKind, Direction, Expr, ExprKind, Item, Role};
 
 /// Instances in one array.
@@ -43,13 +45,12 @@ impl<'a> Elaborator<'a, '_> {
             return Vec::new();
         }
         let items = self.library.definitions[index].syntax.items;
-        let is_constant = |item: &&Item| !matches!(item, Item::Declaration(d) if matches!(d.role, Role::Data(_) | Role::Port(..)));
-        let overridable = items.iter().filter_map(|item| match item {
-            Item::Declaration(d) if matches!(d.role, Role::Parameter { local: false, .. }) => {
-                Some(d.name.text)
-            }
-            _ => None,
-        });
+        let is_constant = |item: &&Item| !item.declaration().is_some_and(|declaration| declaration.is_data());
+        let overridable = items
+            .iter()
+            .filter_map(Item::declaration)
+            .filter(|declaration| matches!(declaration.role, Role::Parameter { local: false, .. }))
+            .map(|declaration| declaration.name.text);
         let (parent, unit) = (self.run.scope, self.unit_scope(index));
         let probe = self.scopes.open(unit);
         for item in items.iter().filter(is_constant).filter(|item| !matches!(item, Item::Instance(_))) {
@@ -314,7 +315,7 @@ impl<'a> Elaborator<'a, '_> {
             child.drives_of(port).all(|drive| child.kind_of(drive.process) != ProcessKind::Foreign);
         let mut input = None;
         if child.incomplete
-            || child[port].is(crate::ir::SignalTraits::VAGUE)
+            || child[port].is(SignalTraits::VAGUE)
             || width != place.ty.width
             || (is_driven && (driven < width.into() || !is_surely_driven))
         {

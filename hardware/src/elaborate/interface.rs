@@ -8,7 +8,7 @@ use super::place::{Place, Root};
 use super::scope::{ScopeId, Symbol};
 use super::{Elaborator, MAX_RECURSION, Settings};
 use crate::ir::{ProcessKind, Setting, SignalTraits};
-use crate::syntax::ast::{Declaration, Dimension, Direction, Instance, Item, Name, Role, TypeKind};
+use crate::syntax::ast::{Declaration, Dimension, Direction, Instance, Item, Name, TypeKind};
 
 /// Interfaces in one array.
 const MAX_ELEMENTS: usize = 4096;
@@ -62,9 +62,9 @@ impl<'a> Elaborator<'a, '_> {
 
     /// The meaning of a port whose type is an interface.
     pub(super) fn interface_port(&mut self, port: &'a Declaration<'a>) -> Option<Symbol<'a>> {
-        let named: Option<Name> = match (port.ty.kind, port.role) {
-            (TypeKind::Interface(name), _) => name,
-            (TypeKind::Named { package: None, name }, _) if self.library.find_interface(name).is_some() => {
+        let named: Option<Name> = match port.ty.kind {
+            TypeKind::Interface(name) => name,
+            TypeKind::Named { package: None, name } if self.library.find_interface(name).is_some() => {
                 Some(name)
             }
             _ => return None,
@@ -124,9 +124,7 @@ impl<'a> Elaborator<'a, '_> {
             self.depth += 1;
             for item in items {
                 match item {
-                    Item::Declaration(d) if matches!(d.role, Role::Data(_) | Role::Port(..)) => {
-                        drop(self.member(scope, d.name.text))
-                    }
+                    Item::Declaration(d) if d.is_data() => drop(self.member(scope, d.name.text)),
                     Item::Instance(inner) => drop(self.member(scope, inner.name.text)),
                     _ => {}
                 }
@@ -149,9 +147,9 @@ impl<'a> Elaborator<'a, '_> {
         for &scope in &bundle.scopes {
             for (position, port) in definition.ports.iter().enumerate() {
                 let Some(Symbol::Signal(id)) = self.member(scope, port.text) else { continue };
-                let is_input = definition.items.iter().any(|item| {
-                    matches!(item, Item::Declaration(d) if d.name.text == port.text && matches!(d.role, Role::Port(Some(Direction::Input), _)))
-                });
+                let mut declarations = definition.items.iter().filter_map(Item::declaration);
+                let is_input =
+                    declarations.any(|declared| declared.name.text == port.text && declared.is_input());
                 let target = Place::whole(Root::Signal(id), self.module[id].ty).into();
                 match self.actual(syntax, port.text, position) {
                     Some(actual) if is_input => {

@@ -11,7 +11,7 @@ use super::scope::{ScopeId, Symbol};
 use super::{Elaborator, Mode};
 use crate::ir::{Event, NodeId, ProcessKind, SignalTraits, Ty, Value};
 use crate::syntax::ast::{
-    self, Block, ChoiceKind, Declaration, Expr, ExprKind, GenerateLoop, Item, Name, Role, Storage,
+    self, Block, ChoiceKind, Declaration, Expr, ExprKind, GenerateLoop, Item, Name, Storage,
 };
 
 /// Turns of all the generate loops of one module.
@@ -41,9 +41,7 @@ impl<'a> Elaborator<'a, '_> {
             match *item {
                 Item::Declaration(declaration) => {
                     self.member(self.run.scope, declaration.name.text);
-                    if declaration.value.is_some()
-                        && matches!(declaration.role, Role::Data(_) | Role::Port(..))
-                    {
+                    if declaration.value.is_some() && declaration.is_data() {
                         agenda.push((self.run.scope, item));
                     }
                 }

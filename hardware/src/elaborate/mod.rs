@@ -1,7 +1,8 @@
 //! Turns definitions into modules, once for each set of parameter values.
 //!
-//! One evaluator serves constants and logic alike. It runs code symbolically and builds graph nodes; a constant
-//! is a node that folded. Names are resolved on first use, so neither files nor declarations need an order.
+//! One evaluator serves constants and logic alike. It runs code symbolically and builds graph nodes; a
+//! constant is a node that folded. Names are resolved on first use, so neither files nor declarations need
+//! an order.
 
 mod assignment;
 mod call;
@@ -203,10 +204,8 @@ impl<'a> Elaborator<'a, '_> {
         for (index, module) in self.modules.iter_mut().enumerate().rev() {
             let is_source = module.has_placeholder_sizes && tops.contains(&ModuleId(index as u32));
             if is_source {
-                let message = format!(
-                    "`{}` has default sizes that must be overridden, so no rule about widths is applied under them",
-                    module.name()
-                );
+                let message =
+                    format!("`{}` has placeholder sizes, so rules about widths skip it", module.name());
                 self.ledger.note(module.definition.name.span, message);
             }
             module.has_placeholder_sizes = is_source || !is_real[index];

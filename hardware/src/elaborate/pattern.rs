@@ -39,7 +39,9 @@ impl<'a> Elaborator<'a, '_> {
                 (PatternKey::Key(key), Some(fields)) => fields
                     .iter()
                     .position(|field| matches!(key.kind, ExprKind::Name(name) if name == field.name))?,
-                (PatternKey::Key(key), None) if matches!(key.kind, ExprKind::Name(name) if self.lookup(name).is_none()) =>
+                // A field of a type that is not a struct under these parameters.
+                (PatternKey::Key(Expr { kind: ExprKind::Name(name), .. }), None)
+                    if self.lookup(name).is_none() =>
                 {
                     return None;
                 }

@@ -162,7 +162,8 @@ impl State {
         Effect(effect)
     }
 
-    /// Applies arms whose conditions exclude each other. When they are `exhaustive`, one of them always holds.
+    /// Applies arms whose conditions exclude each other. When they are `exhaustive`, one of them always
+    /// holds.
     pub fn merge(&mut self, graph: &mut Graph, arms: &[(NodeId, Effect)], exhaustive: bool) {
         let written = arms
             .iter()

@@ -7,7 +7,7 @@ use super::state::Slot;
 use super::{Elaborator, Mode};
 use crate::ir::{NodeId, SignalTraits, Ty, Value};
 use crate::syntax::Marks;
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Item, Loop, Name, Role, Statement};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Item, Loop, Name, Statement};
 
 /// Turns of one loop in logic. A longer loop is run once more, with its counter unknown.
 const MAX_TURNS: usize = 4096;
@@ -104,11 +104,9 @@ impl<'a> Elaborator<'a, '_> {
 
     pub(super) fn declare_locals(&mut self, items: &'a [Item<'a>], are_temporary: bool) {
         self.declare(self.run.scope, items);
-        for item in items {
-            let Item::Declaration(declaration) = *item else { continue };
-            if !matches!(declaration.role, Role::Data(_) | Role::Port(..)) {
-                continue;
-            }
+        for declaration in
+            items.iter().filter_map(Item::declaration).filter(|declaration| declaration.is_data())
+        {
             let name = declaration.name;
             let place = if are_temporary {
                 let ty = self.as_constant(|this| this.declared_type(declaration));

@@ -144,7 +144,8 @@ pub struct Graph {
     nodes: IndexSet<Node, FxBuildHasher>,
     ancestry: Vec<Ancestry>,
     constants: IndexSet<Value, FxBuildHasher>,
-    /// The nodes of recent narrow constants, by width and value, as loops and indices repeat them all the time.
+    /// The nodes of recent narrow constants, by width and value, as loops and indices repeat them all the
+    /// time.
     recent: Box<[(u32, u64, NodeId); RECENT]>,
     too_deep: bool,
 }
@@ -280,6 +281,11 @@ impl Graph {
             Op::Constant(index) => Some(&self.constants[index as usize]),
             _ => None,
         }
+    }
+
+    /// A constant that fits in 64 bits.
+    pub fn number(&self, id: NodeId) -> Option<u64> {
+        self.value(id)?.to_u64()
     }
 
     pub fn is_constant(&self, id: NodeId) -> bool {

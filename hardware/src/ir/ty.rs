@@ -82,7 +82,8 @@ impl<'a> Ty<'a> {
         matches!(self.shape, Shape::Array(Array { unpacked: true, .. }))
     }
 
-    /// Whether a dimension is `[N-1:0]` with a zero `N`: a default that users override, or a feature switched off.
+    /// Whether a dimension is `[N-1:0]` with a zero `N`: a default that users override, or a feature
+    /// switched off.
     pub fn is_empty_by_intent(self) -> bool {
         let Array { left, right, element, .. } = self.dimension();
         matches!((left, right), (-2 | -1, 0) | (0, -2 | -1))

@@ -297,10 +297,15 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn arithmetic_agrees_with_machine_integers(a: i16, b in any::<i16>().prop_filter("a divisor", |b| *b != 0)) {
+        fn arithmetic_agrees_with_machine_integers(a: i16, b: i16) {
+            prop_assume!(b != 0);
             let apply = |operator| Value::signed(16, a).apply(operator, &Value::signed(16, b)).to_i64(true);
             prop_assert_eq!(apply(Operator::Add), Some(a.wrapping_add(b).into()));
             prop_assert_eq!(apply(Operator::Subtract), Some(a.wrapping_sub(b).into()));
@@ -308,7 +313,8 @@ mod tests {
             prop_assert_eq!(apply(Operator::Divide { signed: true }), Some(a.wrapping_div(b).into()));
             prop_assert_eq!(apply(Operator::Modulo { signed: true }), Some(a.wrapping_rem(b).into()));
             prop_assert_eq!(apply(Operator::Power), Some(a.wrapping_pow((b as u16).into()).into()));
-            prop_assert_eq!(apply(Operator::ShiftRight { signed: true }), Some((a >> (b as u16).min(15)).into()));
+            let shifted = a >> (b as u16).min(15);
+            prop_assert_eq!(apply(Operator::ShiftRight { signed: true }), Some(shifted.into()));
         }
     }
 }

@@ -47,7 +47,8 @@ mod tests {
     #[test]
     fn options_comments_and_variables_are_told_from_files() {
         let list = FileList::parse(
-            "// core.v\r\n+incdir+inc+${IP}/inc +define+FAST+W=8\n-f more.f -v $IP/cells.v\ntop.sv # old.sv\n+libext+.v",
+            "// core.v\r\n+incdir+inc+${IP}/inc +define+FAST+W=8\n\
+             -f more.f -v $IP/cells.v\ntop.sv # old.sv\n+libext+.v",
         );
         assert_eq!(list.files, ["cells.v", "top.sv"]);
         assert_eq!(list.lists, ["more.f"]);

@@ -129,7 +129,8 @@ impl<'a> Library<'a> {
         found.filter(|&index| self.definitions[index].syntax.kind == DefinitionKind::Interface)
     }
 
-    /// The definition that a name means in a file: its own, a listed one, the nearest, one in a file so named.
+    /// The definition that a name means in a file: its own, a listed one, the nearest, one in a file so
+    /// named.
     pub fn find(&self, name: &str, from: SourceId, is_package: bool) -> Option<usize> {
         let fits =
             |&index: &usize| (self.definitions[index].syntax.kind == DefinitionKind::Package) == is_package;
@@ -150,7 +151,8 @@ impl<'a> Library<'a> {
 
 type Reading<'a> = (Preprocessed<'a>, Unit<'a>);
 
-/// The files whose text is audited as part of another. Of files that include each other, the first stands alone.
+/// The files whose text is audited as part of another. Of files that include each other, the first stands
+/// alone.
 fn included_files<'r, 'a: 'r>(
     roots: &[&Source],
     readings: impl Iterator<Item = Option<&'r Reading<'a>>>,

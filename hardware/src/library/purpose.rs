@@ -2,7 +2,7 @@
 
 use cordon_findings::Source;
 
-use crate::syntax::ast::{Definition, DefinitionKind, Direction, Item, Role, Traits};
+use crate::syntax::ast::{Definition, DefinitionKind, Item, Role, Traits};
 use crate::words;
 
 const SIMULATION_WORDS: &[&str] = &["tb", "testbench", "bench", "bfm", "vip", "sim", "model", "tracer", "dv"];
@@ -22,9 +22,8 @@ impl Purpose {
         let has = |traits| definition.traits.intersects(traits);
         let is_named_so = words::has(definition.name.text, SIMULATION_WORDS)
             || words::has(source.folder(), SIMULATION_WORDS);
-        let can_drive = definition.items.iter().any(|item| {
-            matches!(item, Item::Declaration(port) if matches!(port.role, Role::Port(direction, _) if direction != Some(Direction::Input)))
-        });
+        let mut declarations = definition.items.iter().filter_map(Item::declaration);
+        let can_drive = declarations.any(|port| matches!(port.role, Role::Port(..)) && !port.is_input());
         let is_model = (is_named_so && has(Traits::WAITS | Traits::SIMULATES | Traits::HAS_TIMING))
             || (has(Traits::HAS_TIMING) && has(Traits::WAITS | Traits::DELAYS))
             || (!can_drive && has(Traits::ASSERTS | Traits::SIMULATES));

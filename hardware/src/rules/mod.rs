@@ -1,5 +1,10 @@
 //! The rules, one to a file, and the running of them.
 
+mod clocks;
+mod functional;
+mod machines;
+mod security;
+
 use std::hash::Hash;
 
 use cordon_findings::{Example, Finding, Related, Rule, Selection, Severity, guard};
@@ -21,11 +26,10 @@ enum Check {
 
 macro_rules! catalogue {
     ($($group:ident { $($name:ident: $reach:ident,)* })*) => {
-        $(mod $group { $(pub mod $name;)* })*
-
         pub static RULES: &[&Rule] = &[$($(&$group::$name::RULE,)*)*];
         /// Each with its rule's group.
-        static CHECKS: &[(Check, &str)] = &[$($((Check::$reach($group::$name::check), stringify!($group)),)*)*];
+        static CHECKS: &[(Check, &str)] =
+            &[$($((Check::$reach($group::$name::check), stringify!($group)),)*)*];
     };
 }
 

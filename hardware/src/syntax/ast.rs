@@ -157,6 +157,23 @@ pub struct Declaration<'a> {
     pub marks: Marks,
 }
 
+impl Declaration<'_> {
+    /// Whether it declares a net, a variable or a port.
+    pub fn is_data(&self) -> bool {
+        matches!(self.role, Role::Data(_) | Role::Port(..))
+    }
+
+    pub fn is_input(&self) -> bool {
+        matches!(self.role, Role::Port(Some(Direction::Input), _))
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn declaration(&self) -> Option<&'a Declaration<'a>> {
+        if let Item::Declaration(declaration) = *self { Some(declaration) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Type<'a> {
     pub kind: TypeKind<'a>,

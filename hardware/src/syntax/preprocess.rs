@@ -401,7 +401,8 @@ impl<'a, 'p> Preprocessor<'a, 'p> {
             {
                 let (text, marks) = (self.arena.alloc_str(&[left.text, right.text].concat()), left.marks);
                 match (&*text, comment) {
-                    // Pasting is the only way to put a comment, such as a synthesis pragma, into a macro's text.
+                    // Pasting is the only way to put a comment, such as a synthesis pragma, into a macro's
+                    // text.
                     ("/*", _) => comment = Some(start - 1),
                     ("*/", Some(from)) => {
                         out.truncate(from);

@@ -31,9 +31,7 @@ impl Marks {
         words.fold(Marks::empty(), |marks, word| match word.to_ascii_lowercase().as_str() {
             "full_case" => marks | Marks::FULL_CASE,
             "parallel_case" => marks | Marks::PARALLEL_CASE,
-            "keep" | "syn_keep" | "dont_touch" | "allow_combinatorial_loops" | "anyconst" | "anyseq" => {
-                marks | Marks::KEEP
-            }
+            "keep" | "syn_keep" | "dont_touch" | "allow_combinatorial_loops" => marks | Marks::KEEP,
             _ => marks,
         })
     }

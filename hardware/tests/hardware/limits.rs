@@ -3,6 +3,7 @@
 use cordon_findings::{Outcome, Sources};
 use cordon_hardware::{Options, rules};
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use crate::{audit_with, gaps};
@@ -53,10 +54,15 @@ fn examples() -> impl Strategy<Value = &'static str> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 400,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
-    fn an_edited_design_never_crashes_a_rule(text in examples(), edits: [(prop::sample::Index, prop::sample::Index); 2]) {
+    fn an_edited_design_never_crashes_a_rule(text in examples(), edits: [(Index, Index); 2]) {
         let mut words: Vec<_> = text.split_inclusive([' ', '[', ']', '(', ')', ':', ';', ',']).collect();
         for (to, from) in edits {
             let (to, from) = (to.index(words.len()), from.index(words.len()));
@@ -67,7 +73,7 @@ proptest! {
     }
 
     #[test]
-    fn a_design_that_is_cut_short_is_never_clean(text in examples(), cut: prop::sample::Index) {
+    fn a_design_that_is_cut_short_is_never_clean(text in examples(), cut: Index) {
         let start = text.rfind("module ").unwrap() + "module".len();
         let outcome = audit(&text[..start + cut.index(text.len() - start)]);
         prop_assert!(!gaps(&outcome).is_empty());
@@ -75,7 +81,9 @@ proptest! {
 
     #[test]
     fn line_ends_change_nothing(text in examples(), end in prop::sample::select(&["\r\n", "\r", " \n"][..])) {
-        let messages = |text: &str| audit(text).findings.into_iter().map(|finding| finding.message).collect::<Vec<_>>();
+        let messages = |text: &str| -> Vec<_> {
+            audit(text).findings.into_iter().map(|finding| finding.message).collect()
+        };
         prop_assert_eq!(messages(&text.replace('\n', end)), messages(text));
     }
 }

@@ -106,7 +106,11 @@ fn a_syntax_error_is_a_gap_and_the_rest_is_still_checked() {
 
 #[test]
 fn encrypted_code_is_a_gap() {
-    let text = "module core (input a, output y);\n`pragma protect begin_protected\nQUJD\n`pragma protect end_protected\nendmodule";
+    let text = "module core (input a, output y);
+        `pragma protect begin_protected
+        QUJD
+        `pragma protect end_protected
+        endmodule";
     assert_eq!(gaps(&audit(&[("core.v", text)]).1), ["the file holds encrypted code"]);
 }
 

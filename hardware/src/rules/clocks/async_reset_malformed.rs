@@ -1,18 +1,18 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::{Assume, Block, OriginKind, Reset, Site, View};
-use crate::analysis::Design;
-use crate::ir::{Event, Test, Value};
+use crate::analysis::{Assume, Block, Design, OriginKind, Reset, Site, View};
+use crate::ir::{Event, NodeId, Test, Value};
 use crate::rules::{BASE, example};
+use crate::words;
 
 pub static RULE: Rule = Rule {
     id: "rtl/async-reset-malformed",
     title: "An asynchronous reset does not match its event list",
-    explanation: "A process lists a reset edge, and its first test disagrees with the list: the tested level \
-        is the other one, another signal joins the test, the reset is never tested, or the reset \
-        value is not constant. Simulation and synthesis then build different registers, if synthesis \
-        accepts it. Test the reset alone and first, at the level that its edge leads to, and move \
-        every other term to an `else if`.",
+    explanation: "A process lists a reset edge, and its first test disagrees with the list: the \
+        tested level is the other one, another signal joins the test, the reset is never tested, or the \
+        reset value is not constant. Simulation and synthesis then build different registers, if \
+        synthesis accepts it. Test the reset alone and first, at the level that its edge leads to, and \
+        move every other term to an `else if`.",
     severity: Severity::High,
     cwe: &[1419],
     hits: &[
@@ -41,17 +41,15 @@ module flop (input logic clk, rst, preset, d, output logic q);
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
+    misses: &[example(
+        "\
 module flop #(parameter ACTIVE = 0) (input logic clk, rst_n, set, d, output logic q);
   always_ff @(posedge clk or negedge rst_n or posedge set)
     if (rst_n == ACTIVE) q <= 1'b0;
     else if (set) q <= 1'b1;
     else q <= d;
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -60,8 +58,12 @@ pub fn check<'a>(design: &'a Design<'a>, findings: &mut Vec<Finding>) {
         let view = site.view;
         for block in view.blocks().iter().filter(|block| !block.registers.is_empty()) {
             let edges = block.resets.iter().filter_map(|reset| Some((reset, reset.event?)));
-            let fault = edges.clone().find_map(|(reset, event)| Some((event, malformed_test(view, block, reset, event)?)));
-            let fault = fault.or_else(|| edges.clone().find_map(|(reset, event)| Some((event, variable_value(site, block, reset)?))));
+            let fault = edges
+                .clone()
+                .find_map(|(reset, event)| Some((event, malformed_test(view, block, reset, event)?)));
+            let fault = fault.or_else(|| {
+                edges.clone().find_map(|(reset, event)| Some((event, variable_value(site, block, reset)?)))
+            });
             findings.extend(fault.map(|(event, finding)| finding.related(event.span, "the reset's edge")));
         }
     }
@@ -70,34 +72,74 @@ pub fn check<'a>(design: &'a Design<'a>, findings: &mut Vec<Finding>) {
 fn malformed_test(view: View, block: &Block, reset: &Reset, event: Event) -> Option<Finding> {
     let name = view.spell(reset.bit);
     let tests = view.decisions_in(block.process).iter().flat_map(|decision| &decision.tests);
-    let Some(test) = tests.into_iter().find(|test| view.fan_in(view.tap(test.holds)).contains(&reset.bit) || view.support(test.holds).contains(&reset.bit)) else {
-        let is_known = !view.process(block.process).approximate && !view.may_have_hidden_uses(reset.bit.signal);
-        let is_used = view.reads[view.process(block.process).reads.clone()].iter().filter(|read| read.bits == reset.bit).count() > 1;
-        let message = format!("the process runs on an edge of `{name}` but never tests it, so it has two clocks");
-        return (is_known && !is_used).then(|| view.finding(&RULE, view.process(block.process).span, message).help("Test the reset first, or take it out of the event list."));
+    let Some(test) = tests.into_iter().find(|test| {
+        view.fan_in(view.tap(test.holds)).contains(&reset.bit)
+            || view.support(test.holds).contains(&reset.bit)
+    }) else {
+        let is_known =
+            !view.process(block.process).approximate && !view.may_have_hidden_uses(reset.bit.signal);
+        let is_used = view.reads[view.process(block.process).reads.clone()]
+            .iter()
+            .filter(|read| read.bits == reset.bit)
+            .count()
+            > 1;
+        let message =
+            format!("the process runs on an edge of `{name}` but never tests it, so it has two clocks");
+        return (is_known && !is_used).then(|| {
+            view.finding(&RULE, view.process(block.process).span, message)
+                .help("Test the reset first, or take it out of the event list.")
+        });
     };
     let span = test.operand.expr.span;
-    let is_reset_test = |test: &&Test| view.support(test.holds).iter().any(|bits| block.resets.iter().any(|reset| reset.event.is_some() && reset.bit == *bits));
-    let chain = view.outer_decisions(block.process).find(|decision| decision.choice.is_some() && decision.tests.iter().any(|other| std::ptr::eq(other, test)));
-    let mut before = chain.into_iter().flat_map(|decision| &decision.tests[..]).take_while(|other| !std::ptr::eq(*other, test));
+    let is_reset_test = |test: &&Test| {
+        view.support(test.holds)
+            .iter()
+            .any(|bits| block.resets.iter().any(|reset| reset.event.is_some() && reset.bit == *bits))
+    };
+    let chain = view.outer_decisions(block.process).find(|decision| {
+        decision.choice.is_some() && decision.tests.iter().any(|other| std::ptr::eq(other, test))
+    });
+    let mut before = chain
+        .into_iter()
+        .flat_map(|decision| &decision.tests[..])
+        .take_while(|other| !std::ptr::eq(*other, test));
     if let Some(first) = before.find(|other| !is_reset_test(other) && !view.graph.is_constant(other.holds)) {
         let message = format!("another test comes before the asynchronous reset `{name}`");
-        return Some(view.finding(&RULE, first.operand.expr.span, message).related(span, "the reset's test").help("Test the reset first."));
+        return Some(
+            view.finding(&RULE, first.operand.expr.span, message)
+                .related(span, "the reset's test")
+                .help("Test the reset first."),
+        );
     }
-    let idle = block.resets.iter().filter(|other| other.event.is_some()).map(|other| (other.bit, Value::new(1, !other.level)));
+    let idle = block
+        .resets
+        .iter()
+        .filter(|other| other.event.is_some())
+        .map(|other| (other.bit, Value::new(1, !other.level)));
     let when_active = Assume::level(view, reset.bit, reset.level).truth(test.holds);
     let when_idle = Assume::new(view, idle).truth(test.holds);
     let constants = |level| {
         let mut assume = Assume::level(view, reset.bit, level);
-        block.registers.iter().filter(|register| assume.value(view.drives[register.drive].value).is_some()).count()
+        block
+            .registers
+            .iter()
+            .filter(|register| assume.value(view.drives[register.drive].value).is_some())
+            .count()
     };
     if when_active.is_none() || when_idle.is_none() {
         let message = format!("another signal joins the asynchronous reset `{name}` in its test");
-        (!view.graph.is_vague(test.holds)).then(|| view.finding(&RULE, span, message).help("Test the reset alone, and move the other term to an `else if`."))
+        (!view.graph.is_vague(test.holds)).then(|| {
+            view.finding(&RULE, span, message)
+                .help("Test the reset alone, and move the other term to an `else if`.")
+        })
     } else if constants(!reset.level) > constants(reset.level) {
         let [listed, tested] = if reset.level { ["rises", "low"] } else { ["falls", "high"] };
         let message = format!("the process runs when `{name}` {listed}, but resets while it is {tested}");
-        Some(view.finding(&RULE, span, message).related(event.span, "the other level").help("Change the edge or the test, so that they agree."))
+        Some(
+            view.finding(&RULE, span, message)
+                .related(event.span, "the other level")
+                .help("Change the edge or the test, so that they agree."),
+        )
     } else {
         None
     }
@@ -107,12 +149,28 @@ fn malformed_test(view: View, block: &Block, reset: &Reset, event: Event) -> Opt
 fn variable_value(site: Site, block: &Block, reset: &Reset) -> Option<Finding> {
     let view = site.view;
     let mut active = Assume::level(view, reset.bit, reset.level);
-    let writes = view.writes[view.process(block.process).writes.clone()].iter().filter(|write| write.guard != crate::ir::NodeId::TRUE);
+    let writes = view.writes[view.process(block.process).writes.clone()]
+        .iter()
+        .filter(|write| write.guard != NodeId::TRUE);
     let write = writes.into_iter().find(|write| {
-        let changes = |leaf| matches!(site.trace(leaf).kind, OriginKind::Register(_) | OriginKind::Input) && leaf.bits(&view.graph) != Some(write.bits);
-        let is_strap = |leaf| site.names(leaf).any(|name| crate::words::has(name, &["boot", "strap", "reset", "rst", "init", "default", "id", "cfg"]));
-        active.truth(write.guard) == Some(true) && active.value(write.value).is_none() && view.leaves(view.tap(write.value)).into_iter().any(|leaf| changes(leaf) && !is_strap(leaf))
+        let changes = |leaf| {
+            matches!(site.trace(leaf).kind, OriginKind::Register(_) | OriginKind::Input)
+                && leaf.bits(&view.graph) != Some(write.bits)
+        };
+        let is_strap = |leaf| {
+            site.names(leaf).any(|name| {
+                words::has(name, &["boot", "strap", "reset", "rst", "init", "default", "id", "cfg"])
+            })
+        };
+        active.truth(write.guard) == Some(true)
+            && active.value(write.value).is_none()
+            && view.leaves(view.tap(write.value)).into_iter().any(|leaf| changes(leaf) && !is_strap(leaf))
     })?;
-    let message = format!("the asynchronous reset gives `{}` a value that is not constant", view.spell(write.bits));
-    Some(view.finding(&RULE, write.span, message).severity(Severity::Medium).help("Reset to a constant, and load the value on the first clock edge."))
+    let message =
+        format!("the asynchronous reset gives `{}` a value that is not constant", view.spell(write.bits));
+    Some(
+        view.finding(&RULE, write.span, message)
+            .severity(Severity::Medium)
+            .help("Reset to a constant, and load the value on the first clock edge."),
+    )
 }

@@ -9,22 +9,20 @@ use crate::rules::{BASE, example};
 pub static RULE: Rule = Rule {
     id: "rtl/cdc-unsynchronized",
     title: "A register samples another clock domain with no synchroniser",
-    explanation: "A register takes a value from a register on an unrelated clock, with no second stage behind \
-        it and no synchronised enable. It can go metastable, and its readers can each see a \
-        different value. Pass a single bit through two registers, and a word through a handshake or \
-        an asynchronous FIFO.",
+    explanation: "A register takes a value from a register on an unrelated clock, with no second \
+        stage behind it and no synchronised enable. It can go metastable, and its readers can each see a \
+        different value. Pass a single bit through two registers, and a word through a handshake or an \
+        asynchronous FIFO.",
     severity: Severity::Medium,
     cwe: &[1298],
-    hits: &[
-        example(
-            "\
+    hits: &[example(
+        "\
 module raw (input logic clk_a, clk_b, go, output logic [3:0] count);
   logic start;
   always_ff @(posedge clk_a) start <= go;
   always_ff @(posedge clk_b) count <= start ? count + 4'd1 : 4'd0;
 endmodule",
-        ),
-    ],
+    )],
     misses: &[
         example(
             "\
@@ -67,13 +65,27 @@ pub fn check<'a>(design: &'a Design<'a>, findings: &mut Vec<Finding>) {
     let mut seen = std::collections::BTreeSet::new();
     for group in groups.into_values() {
         // A source that fans out to many processes is still one crossing to mend.
-        let fresh = group.iter().filter(|crossing| seen.insert((crossing.source.site, crossing.source.drive, crossing.to))).count();
+        let fresh = group
+            .iter()
+            .filter(|crossing| seen.insert((crossing.source.site, crossing.source.drive, crossing.to)))
+            .count();
         if fresh == 0 {
             continue;
         }
-        let finding = design.crossing_finding(&RULE, group[0], "with no synchroniser").help("Pass the signal through two registers of the receiving clock, or use a handshake.");
-        let mut others: Vec<_> = group[1..].iter().map(|other| design.span_of(other.target)).filter(|&span| span != finding.span).collect();
+        let finding = design
+            .crossing_finding(&RULE, group[0], "with no synchroniser")
+            .help("Pass the signal through two registers of the receiving clock, or use a handshake.");
+        let mut others: Vec<_> = group[1..]
+            .iter()
+            .map(|other| design.span_of(other.target))
+            .filter(|&span| span != finding.span)
+            .collect();
         others.dedup();
-        findings.push(others.into_iter().take(MAX_LISTED).fold(finding, |finding, span| finding.related(span, "this samples that clock too")));
+        findings.push(
+            others
+                .into_iter()
+                .take(MAX_LISTED)
+                .fold(finding, |finding, span| finding.related(span, "this samples that clock too")),
+        );
     }
 }

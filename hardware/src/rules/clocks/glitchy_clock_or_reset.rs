@@ -3,14 +3,15 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::{Design, OriginKind, Site, Tap, roles};
 use crate::ir::{Op, Operator};
-use crate::syntax::ast::Edge;
 use crate::rules::{BASE, example};
+use crate::syntax::ast::Edge;
+use crate::words;
 
 pub static RULE: Rule = Rule {
     id: "rtl/glitchy-clock-or-reset",
     title: "Logic that can glitch drives a clock or an asynchronous reset",
-    explanation: "A clock is gated without a latch, or a clock or an asynchronous reset is decoded from \
-        several registers. Such logic gives short pulses while its inputs settle, and each pulse \
+    explanation: "A clock is gated without a latch, or a clock or an asynchronous reset is decoded \
+        from several registers. Such logic gives short pulses while its inputs settle, and each pulse \
         clocks or resets the registers behind it. Use an enable or a clock-gate cell, and register a \
         reset before using it.",
     severity: Severity::Medium,
@@ -33,9 +34,8 @@ module decade (input logic clk, output logic [3:0] n);
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
+    misses: &[example(
+        "\
 module gated (input logic clk, want, por_n, soft_rst_n, d, output logic q);
   logic enable;
   always_latch if (!clk) enable = want;
@@ -43,8 +43,7 @@ module gated (input logic clk, want, por_n, soft_rst_n, d, output logic q);
   wire rst_n = por_n & soft_rst_n;
   always_ff @(posedge slow or negedge rst_n) if (!rst_n) q <= 0; else q <= d;
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -52,22 +51,36 @@ pub fn check<'a>(design: &'a Design<'a>, findings: &mut Vec<Finding>) {
     let mut judged = FxHashSet::default();
     for site in design.sites() {
         for block in site.view.blocks() {
-            let resets = block.resets.iter().filter_map(|reset| reset.event).map(|event| (event, "asynchronous reset"));
+            let resets = block
+                .resets
+                .iter()
+                .filter_map(|reset| reset.event)
+                .map(|event| (event, "asynchronous reset"));
             for (event, role) in std::iter::once((block.clock, "clock")).chain(resets) {
                 let origin = site.trace(Tap { width: 1, ..site.view.tap(event.node) });
                 let OriginKind::Logic(logic) = origin.kind else { continue };
                 if !judged.insert((origin.site.id, logic)) {
                     continue;
                 }
-                let Some(cause) = (if role == "clock" { clock_hazard(origin.site, logic) } else { decoding(origin.site, logic) }) else { continue };
+                let Some(cause) = (if role == "clock" {
+                    clock_hazard(origin.site, logic)
+                } else {
+                    decoding(origin.site, logic)
+                }) else {
+                    continue;
+                };
                 let view = origin.site.view;
                 let drive = origin.signal.and_then(|bits| view.module.drives_over(bits).next());
                 let name = origin.signal.map_or_else(String::new, |bits| format!(" `{}`", view.spell(bits)));
                 findings.push(
-                    view.finding(&RULE, drive.map_or(event.span, |(_, drive)| view.span_of(drive)), format!("the {role}{name} {cause}, so it can glitch"))
-                        .related(event.span, format!("used as a {role} here").replace("a asy", "an asy"))
-                        .confidence(0.8)
-                        .help("Use an enable, a clock-gate cell, or a register's output."),
+                    view.finding(
+                        &RULE,
+                        drive.map_or(event.span, |(_, drive)| view.span_of(drive)),
+                        format!("the {role}{name} {cause}, so it can glitch"),
+                    )
+                    .related(event.span, format!("the {role} is used here"))
+                    .confidence(0.8)
+                    .help("Use an enable, a clock-gate cell, or a register's output."),
                 );
             }
         }
@@ -83,16 +96,19 @@ fn clock_hazard(site: Site, logic: Tap) -> Option<&'static str> {
     let safe_edge = match site.view.graph[logic.node].op {
         Op::Apply(Operator::And) => Edge::Falling,
         Op::Apply(Operator::Or) => Edge::Rising,
-Op::Mux if clocks.len() > 1 => {
- let is_live = changing(site, site.view.tap(site.view.graph[logic.node].args[0]), 0).iter().any(Option::is_some);
- return is_live.then_some("is switched between running clocks");
-}
+        Op::Mux if clocks.len() > 1 => {
+            let is_live = changing(site, site.view.tap(site.view.graph[logic.node].args[0]), 0)
+                .iter()
+                .any(Option::is_some);
+            return is_live.then_some("is switched between running clocks");
+        }
         _ => return None,
     };
     let is_plain = logic.inputs(&site.view.graph).iter().any(|input| clocks.contains(input));
     let enables = site.view.leaves(logic).into_iter().filter(|leaf| !clocks.contains(leaf));
     let is_unsafe = |leaf| changing(site, leaf, 0).iter().any(|&edge| edge != Some(safe_edge));
-    (is_plain && clocks.len() == 1 && enables.into_iter().any(is_unsafe)).then_some("is gated with no latch on its enable")
+    (is_plain && clocks.len() == 1 && enables.into_iter().any(is_unsafe))
+        .then_some("is gated with no latch on its enable")
 }
 
 fn decoding(site: Site, logic: Tap) -> Option<&'static str> {
@@ -101,13 +117,17 @@ fn decoding(site: Site, logic: Tap) -> Option<&'static str> {
 
 /// For each register bit or outside input that a value follows, the clock edge on which it changes.
 fn changing(site: Site, tap: Tap, depth: u8) -> Vec<Option<Edge>> {
-    let is_steady = |name| roles::is_test(name) || roles::is_reset(name) || roles::is_lock(name) || crate::words::has(name, &["locked"]);
+    let is_steady = |name| {
+        roles::is_test(name) || roles::is_reset(name) || roles::is_lock(name) || words::has(name, &["locked"])
+    };
     let mut edges = Vec::new();
     for leaf in site.view.leaves(tap).into_iter().filter(|&leaf| !site.names(leaf).any(is_steady)) {
         let origin = site.trace(leaf);
         let view = origin.site.view;
         let edge = match origin.kind {
-            OriginKind::Register(drive) => view.block_of(view.drives[drive].process).and_then(|block| block.clock.edge),
+            OriginKind::Register(drive) => {
+                view.block_of(view.drives[drive].process).and_then(|block| block.clock.edge)
+            }
             OriginKind::Input => None,
             OriginKind::Logic(inner) if depth < 3 => {
                 edges.extend(changing(origin.site, inner, depth + 1));

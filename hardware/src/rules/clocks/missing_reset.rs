@@ -2,16 +2,16 @@ use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{Assume, Block, Formula, Logic, Tap, View, roles};
 use crate::ir::{Bits, Drive, NodeId, Op, Operator, SignalTraits, Value, Write};
-use crate::words;
 use crate::rules::{BASE, example};
+use crate::words;
 
 pub static RULE: Rule = Rule {
     id: "rtl/missing-reset",
     title: "Control state is left out of a reset",
-    explanation: "A process resets some of its registers and leaves out one that holds control state: a \
-        counter or toggle that is computed only from itself, a flag or state that keeps its value, \
-        or a valid bit. After reset that register holds whatever it held before, or x. Add it to the \
-        reset branch. Memories, data, pipelines and registers that the reset state flushes are not \
+    explanation: "A process resets some of its registers and leaves out one that holds control \
+        state: a counter or toggle that is computed only from itself, a flag or state that keeps its \
+        value, or a valid bit. After reset that register holds whatever it held before, or x. Add it to \
+        the reset branch. Memories, data, pipelines and registers that the reset state flushes are not \
         reported, and a power-up value lowers the severity.",
     severity: Severity::Medium,
     cwe: &[1419],
@@ -38,10 +38,10 @@ module job (input logic clk, rst, start, finish, output logic [3:0] n, output lo
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
-module stage (input logic clk, rst, load, input logic [7:0] d, output logic valid, late, output logic [7:0] q);
+    misses: &[example(
+        "\
+module stage (input logic clk, rst, load, input logic [7:0] d,
+    output logic valid, late, output logic [7:0] q);
   always_ff @(posedge clk) begin
     valid <= load;
     late <= valid;
@@ -49,8 +49,7 @@ module stage (input logic clk, rst, load, input logic [7:0] d, output logic vali
     if (rst) valid <= 0;
   end
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -65,12 +64,19 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         for register in block.registers.iter().filter(|register| !register.is_reset()) {
             let drive = &view.module.drives[register.drive];
             let signal = &view[drive.bits.signal];
-            if signal.ty.is_unpacked() || signal.is(SignalTraits::VAGUE) || view.graph.is_vague(drive.value) || reported == Some(drive.bits.signal) {
+            if signal.ty.is_unpacked()
+                || signal.is(SignalTraits::VAGUE)
+                || view.graph.is_vague(drive.value)
+                || reported == Some(drive.bits.signal)
+            {
                 continue;
             }
             let Some(kind) = control_kind(view, block, drive) else { continue };
             let settled: &Vec<_> = settled.get_or_insert_with(|| settled_in_reset(view));
-            if settled.iter().any(|(bits, _)| *bits == drive.bits) || !view.is_observed(drive.bits) || view.may_have_hidden_uses(drive.bits.signal) {
+            if settled.iter().any(|(bits, _)| *bits == drive.bits)
+                || !view.is_observed(drive.bits)
+                || view.may_have_hidden_uses(drive.bits.signal)
+            {
                 continue;
             }
             let severity = match (view.power_up_value(drive.bits), kind) {
@@ -82,13 +88,17 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             reported = Some(drive.bits.signal);
             let name = view.spell(drive.bits);
             findings.push(
-                view.finding(&RULE, view.span_of(drive), format!("`{name}` is not reset, although `{}` beside it is", view.spell(neighbour.bits)))
-                    .severity(severity)
-                    .label(kind.describe())
-                    .related(reset, "the reset that leaves it out")
-.related(neighbour.span, "a register that it does cover")
-                    .confidence(0.8)
-                    .help(format!("Give `{name}` a value in the reset branch.")),
+                view.finding(
+                    &RULE,
+                    view.span_of(drive),
+                    format!("`{name}` is not reset, although `{}` beside it is", view.spell(neighbour.bits)),
+                )
+                .severity(severity)
+                .label(kind.describe())
+                .related(reset, "the reset that leaves it out")
+                .related(neighbour.span, "a register that it does cover")
+                .confidence(0.8)
+                .help(format!("Give `{name}` a value in the reset branch.")),
             );
         }
     }
@@ -117,37 +127,65 @@ fn main_reset<'a>(view: View<'a>, block: &Block) -> Option<(Span, &'a Write<'a>)
         let is_main = reset.event.is_some() || view[reset.bit.signal].is_input() || block.resets.len() == 1;
         let is_tested = reset.span != view.process(block.process).span;
         let mut active = Assume::level(view, reset.bit, reset.level);
-let mut writes = view.module.writes[view.process(block.process).writes.clone()].iter();
-let write = writes.find(|write| write.guard != NodeId::TRUE && view.graph.is_constant(write.value) && active.truth(write.guard) == Some(true))?;
-(is_main && is_tested).then_some((reset.span, write))
+        let mut writes = view.module.writes[view.process(block.process).writes.clone()].iter();
+        let write = writes.find(|write| {
+            write.guard != NodeId::TRUE
+                && view.graph.is_constant(write.value)
+                && active.truth(write.guard) == Some(true)
+        })?;
+        (is_main && is_tested).then_some((reset.span, write))
     })
 }
 
 fn control_kind(view: View, block: &Block, drive: &Drive) -> Option<Kind> {
     let name = view[drive.bits.signal].name;
     let choices = Assume::new(view, block.running()).choices(view.tap(drive.value));
-    let changes: Vec<_> = choices.iter().copied().filter(|choice| choice.bits(&view.graph) != Some(drive.bits)).collect();
+    let changes: Vec<_> =
+        choices.iter().copied().filter(|choice| choice.bits(&view.graph) != Some(drive.bits)).collect();
     let depends_on_itself = |tap| view.fan_in(tap).iter().any(|bits| bits.overlaps(drive.bits));
-    let (constants, computed): (Vec<_>, Vec<_>) = changes.iter().partition(|change| view.graph.is_constant(change.node));
+    let (constants, computed): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| view.graph.is_constant(change.node));
     let is_step = |tap: &&Tap| {
-        let steps = matches!(view.graph[tap.node].op, Op::Apply(Operator::Add | Operator::Subtract | Operator::Invert | Operator::Xor));
-        let is_own = |operand| view.resolve(view.tap(view.graph.parts(operand)[0])).bits(&view.graph).is_some_and(|bits| bits.overlaps(drive.bits));
-steps && view.graph[tap.node].operands().any(is_own)
+        let steps = matches!(
+            view.graph[tap.node].op,
+            Op::Apply(Operator::Add | Operator::Subtract | Operator::Invert | Operator::Xor)
+        );
+        let is_own = |operand| {
+            view.resolve(view.tap(view.graph.parts(operand)[0]))
+                .bits(&view.graph)
+                .is_some_and(|bits| bits.overlaps(drive.bits))
+        };
+        steps && view.graph[tap.node].operands().any(is_own)
     };
     if !computed.is_empty() && computed.iter().all(is_step) {
         return (constants.is_empty() || !has_own_clear(view, drive)).then_some(Kind::SelfFed);
-}
-    let is_state = view.machines().iter().any(|machine| machine.bits == drive.bits) && depends_on_itself(view.tap(drive.value));
+    }
+    let is_state = view.machines().iter().any(|machine| machine.bits == drive.bits)
+        && depends_on_itself(view.tap(drive.value));
     let can_keep = changes.len() < choices.len();
-    if computed.is_empty() && (is_state || (drive.bits == view.whole(drive.bits.signal) && drive.bits.width == 1 && can_keep && steers(view, drive.bits))) {
+    if computed.is_empty()
+        && (is_state
+            || (drive.bits == view.whole(drive.bits.signal)
+                && drive.bits.width == 1
+                && can_keep
+                && steers(view, drive.bits)))
+    {
         return Some(Kind::Flag);
     }
-    let is_setting = words::has(name, &["enable", "enabled", "mode", "armed", "active"]) && !words::has(name, &["last", "prev"]);
-if is_setting && can_keep && drive.bits.width <= 4 && is_tested(view, drive.bits) {
- return Some(Kind::Flag);
-}
-let is_valid = drive.bits.width == 1 && words::has(name, &["valid", "vld", "tvalid", "busy", "pending"]) && !roles::is_unused(name);
-    let stands_still = block.resets.iter().any(|reset| Assume::level(view, reset.bit, reset.level).choices(view.tap(drive.value)).iter().all(|choice| choice.bits(&view.graph) == Some(drive.bits)));
+    let is_setting = words::has(name, &["enable", "enabled", "mode", "armed", "active"])
+        && !words::has(name, &["last", "prev"]);
+    if is_setting && can_keep && drive.bits.width <= 4 && is_tested(view, drive.bits) {
+        return Some(Kind::Flag);
+    }
+    let is_valid = drive.bits.width == 1
+        && words::has(name, &["valid", "vld", "tvalid", "busy", "pending"])
+        && !roles::is_unused(name);
+    let stands_still = block.resets.iter().any(|reset| {
+        Assume::level(view, reset.bit, reset.level)
+            .choices(view.tap(drive.value))
+            .iter()
+            .all(|choice| choice.bits(&view.graph) == Some(drive.bits))
+    });
     (is_valid && stands_still).then_some(Kind::Valid)
 }
 
@@ -165,31 +203,47 @@ fn has_own_clear(view: View, drive: &Drive) -> bool {
 
 /// Whether a bit leaves the module, or decides something in it.
 fn steers(view: View, bit: Bits) -> bool {
-    let is_wired_out = |id| view[id].is_output() && view.definition_of(view.whole(id)).is_some_and(|tap| view.resolve(tap).bits(&view.graph) == Some(bit));
-    view[bit.signal].is_output()
-        || view.signal_ids().any(is_wired_out)
-        || is_tested(view, bit)
+    let is_wired_out = |id| {
+        view[id].is_output()
+            && view
+                .definition_of(view.whole(id))
+                .is_some_and(|tap| view.resolve(tap).bits(&view.graph) == Some(bit))
+    };
+    view[bit.signal].is_output() || view.signal_ids().any(is_wired_out) || is_tested(view, bit)
 }
 
 fn is_tested(view: View, bits: Bits) -> bool {
     view.reads_of(bits.signal).any(|read| {
-        let tested = view.decisions_in(read.process).iter().flat_map(|decision| decision.tests.iter().map(|test| test.operand).chain(decision.subject));
+        let tested = view
+            .decisions_in(read.process)
+            .iter()
+            .flat_map(|decision| decision.tests.iter().map(|test| test.operand).chain(decision.subject));
         tested.into_iter().any(|operand| operand.expr.span.contains(read.span))
     })
 }
 
 /// The registers that come to a known value during reset or right after it, because those before them do.
 fn settled_in_reset(view: View) -> Vec<(Bits, Value)> {
-    let mut settled: Vec<_> = view.registers().filter_map(|(_, register, drive)| Some((drive.bits, register.reset_value.clone()?))).collect();
-    let mut open: Vec<_> = view.registers().filter(|(_, register, _)| !register.is_reset()).map(|(_, _, drive)| drive).collect();
+    let mut settled: Vec<_> = view
+        .registers()
+        .filter_map(|(_, register, drive)| Some((drive.bits, register.reset_value.clone()?)))
+        .collect();
+    let mut open: Vec<_> =
+        view.registers().filter(|(_, register, _)| !register.is_reset()).map(|(_, _, drive)| drive).collect();
     for cycle in 0..FLUSH_CYCLES {
         let is_released = cycle + 1 == FLUSH_CYCLES;
-        let resets = view.blocks().iter().flat_map(|block| &block.resets).map(|reset| (reset.bit, Value::new(1, reset.level != is_released)));
+        let resets = view
+            .blocks()
+            .iter()
+            .flat_map(|block| &block.resets)
+            .map(|reset| (reset.bit, Value::new(1, reset.level != is_released)));
         let mut assume = Assume::new(view, resets.chain(settled.iter().cloned()));
         open.retain(|drive| {
             let value = assume.value(drive.value);
             // What the first cycle after reset loads is set too, whatever its value.
-            let is_loaded = is_released && drive.bits.width > 1 && assume.choices(view.tap(drive.value)).iter().all(|tap| view.graph.is_constant(tap.node));
+            let is_loaded = is_released
+                && drive.bits.width > 1
+                && assume.choices(view.tap(drive.value)).iter().all(|tap| view.graph.is_constant(tap.node));
             let value = value.or_else(|| is_loaded.then(|| Value::filled(drive.bits.width, b'x')));
             let stays_open = value.is_none();
             settled.extend(value.map(|value| (drive.bits, value)));

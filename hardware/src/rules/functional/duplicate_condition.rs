@@ -2,15 +2,16 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
 use crate::ir::{Decision, NodeId, Operator, Test};
-use crate::syntax::ast::{BinaryOp, ChoiceKind, Expr, ExprKind};
 use crate::rules::{BASE, example};
+use crate::syntax::ast::{BinaryOp, ChoiceKind, Expr, ExprKind};
+use crate::words;
 
 pub static RULE: Rule = Rule {
     id: "rtl/duplicate-condition",
     title: "A repeated condition makes an arm dead",
-    explanation: "A case label, an `else if` condition or a `?:` test repeats an earlier one, so its arm can \
-        never be taken. It is nearly always a copy that was not edited, and the value that it should \
-        have matched is not handled. Correct the label or the condition.",
+    explanation: "A case label, an `else if` condition or a `?:` test repeats an earlier one, so its \
+        arm can never be taken. It is nearly always a copy that was not edited, and the value that it \
+        should have matched is not handled. Correct the label or the condition.",
     severity: Severity::High,
     cwe: &[561],
     hits: &[
@@ -33,9 +34,8 @@ module decode (input logic [1:0] op, output logic [1:0] y);
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
+    misses: &[example(
+        "\
 module encode (input logic [1:0] req, output logic [1:0] y);
   always_comb
     casez (req)
@@ -44,8 +44,7 @@ module encode (input logic [1:0] req, output logic [1:0] y);
       default: y = 0;
     endcase
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -58,14 +57,16 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             continue;
         }
         for (first, test) in covered_tests(view, decision) {
- findings.push(
-   view.finding(&RULE, test.operand.expr.span, "an earlier test holds whenever this one does, so its arm is never taken for it")
-     .related(first.operand.expr.span, "this comes first")
-     .help("Put the narrower test first, or correct it."),
- );
-}
-for (first, test) in view.repeated_tests(decision) {
-            if view.are_distinct_states(decision, first, test) || (test.operand.varies && !same_text(view, first, test)) {
+            let message = "an earlier test holds whenever this one does, so its arm is never taken for it";
+            let finding = view
+                .finding(&RULE, test.operand.expr.span, message)
+                .related(first.operand.expr.span, "this comes first");
+            findings.push(finding.help("Put the narrower test first, or correct it."));
+        }
+        for (first, test) in view.repeated_tests(decision) {
+            if view.are_distinct_states(decision, first, test)
+                || (test.operand.varies && !same_text(view, first, test))
+            {
                 continue;
             }
             let is_label = decision.subject.is_some() && view.graph.is_constant(test.operand.node);
@@ -73,10 +74,14 @@ for (first, test) in view.repeated_tests(decision) {
             if same_text(view, first, test) || (is_label && is_plain(first) && is_plain(test)) {
                 let what = if is_label { "label" } else { "condition" };
                 findings.push(
-                    view.finding(&RULE, test.operand.expr.span, format!("this {what} repeats an earlier one, so its arm is never taken for it"))
-                        .related(first.operand.expr.span, "first tested here")
-                        .confidence(0.95)
-                        .help(format!("Correct the {what}, or remove its arm.")),
+                    view.finding(
+                        &RULE,
+                        test.operand.expr.span,
+                        format!("this {what} repeats an earlier one, so its arm is never taken for it"),
+                    )
+                    .related(first.operand.expr.span, "first tested here")
+                    .confidence(0.95)
+                    .help(format!("Correct the {what}, or remove its arm.")),
                 );
             }
         }
@@ -84,28 +89,43 @@ for (first, test) in view.repeated_tests(decision) {
 }
 
 fn same_text(view: View, one: &Test, other: &Test) -> bool {
-    crate::words::same_code(view.text(one.operand.expr.span), view.text(other.operand.expr.span))
+    words::same_code(view.text(one.operand.expr.span), view.text(other.operand.expr.span))
 }
 
 fn is_plain(label: &Test) -> bool {
-    matches!(label.operand.expr.kind, ExprKind::Number(_) | ExprKind::Name(_) | ExprKind::Scoped(..) | ExprKind::Concat(_))
+    matches!(
+        label.operand.expr.kind,
+        ExprKind::Number(_) | ExprKind::Name(_) | ExprKind::Scoped(..) | ExprKind::Concat(_)
+    )
 }
 
 /// Each test that asks all that a different, earlier one does, after that earlier one.
 fn covered_tests<'d>(view: View, decision: &'d Decision<'d>) -> Vec<(&'d Test<'d>, &'d Test<'d>)> {
-    let is_wild = decision.choice.is_some_and(|choice| matches!(choice.kind, ChoiceKind::Casez | ChoiceKind::Casex));
+    let is_wild =
+        decision.choice.is_some_and(|choice| matches!(choice.kind, ChoiceKind::Casez | ChoiceKind::Casex));
     if (decision.subject.is_some() && !is_wild) || decision.tests.len() > MAX_PAIRED_TESTS {
         return Vec::new();
     }
-    let tests: Vec<_> = decision.tests.iter().filter(|test| !test.operand.varies && !view.graph.is_constant(test.holds)).map(|test| (test, terms(view, test.holds))).collect();
+    let tests: Vec<_> = decision
+        .tests
+        .iter()
+        .filter(|test| !test.operand.varies && !view.graph.is_constant(test.holds))
+        .map(|test| (test, terms(view, test.holds)))
+        .collect();
     let covers = |(first, wide): &(&Test, Vec<NodeId>), (test, narrow): &(&Test, Vec<NodeId>)| {
         let is_wider = match view.graph.value(first.operand.node).zip(view.graph.value(test.operand.node)) {
-            Some((pattern, label)) => (0..pattern.width()).all(|index| pattern.bit(index).is_none() || pattern.bit(index) == label.bit(index)),
+            Some((pattern, label)) => (0..pattern.width())
+                .all(|index| pattern.bit(index).is_none() || pattern.bit(index) == label.bit(index)),
             None => wide.iter().all(|term| narrow.contains(term)),
         };
-        is_wider && first.arm != test.arm && first.holds != test.holds && (is_wild || is_as_written(view, first))
+        is_wider
+            && first.arm != test.arm
+            && first.holds != test.holds
+            && (is_wild || is_as_written(view, first))
     };
-    let covered = tests.iter().enumerate().filter_map(|(index, later)| Some((tests[..index].iter().find(|earlier| covers(earlier, later))?.0, later.0)));
+    let covered = tests.iter().enumerate().filter_map(|(index, later)| {
+        Some((tests[..index].iter().find(|earlier| covers(earlier, later))?.0, later.0))
+    });
     covered.collect()
 }
 
@@ -121,7 +141,11 @@ fn terms(view: View, condition: NodeId) -> Vec<NodeId> {
 fn is_as_written(view: View, test: &Test) -> bool {
     fn written_terms(expr: &Expr) -> usize {
         match expr.kind {
-            ExprKind::Binary(BinaryOp::LogicalAnd | BinaryOp::LogicalOr | BinaryOp::And | BinaryOp::Or, left, right) => written_terms(left) + written_terms(right),
+            ExprKind::Binary(
+                BinaryOp::LogicalAnd | BinaryOp::LogicalOr | BinaryOp::And | BinaryOp::Or,
+                left,
+                right,
+            ) => written_terms(left) + written_terms(right),
             _ => 1,
         }
     }

@@ -1,16 +1,15 @@
-use cordon_findings::{Finding, Rule, Severity, Edit, Fix, Span};
+use cordon_findings::{Edit, Finding, Fix, Rule, Severity, Span};
 
-use crate::analysis::{Assume, View};
+use crate::analysis::{Assume, View, roles};
 use crate::ir::{Bits, Process, ProcessKind, Read};
-use crate::analysis::roles;
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
     id: "rtl/incomplete-sensitivity",
     title: "An event list omits a signal that the process reads",
-    explanation: "A process with a hand-written event list reads a signal that is not in the list. Simulation \
-        ignores changes of that signal, while synthesis builds logic that follows it, so what was \
-        tested is not what is built. Write `@*` or `always_comb`. A process that counts or shifts \
+    explanation: "A process with a hand-written event list reads a signal that is not in the list. \
+        Simulation ignores changes of that signal, while synthesis builds logic that follows it, so what \
+        was tested is not what is built. Write `@*` or `always_comb`. A process that counts or shifts \
         its own value and lists only a clock has lost its `posedge`.",
     severity: Severity::High,
     hits: &[
@@ -27,9 +26,8 @@ module count (input wire clk, output reg [3:0] n);
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
+    misses: &[example(
+        "\
 module pick #(parameter INVERT = 0) (input wire [1:0] a, input wire first, output reg y);
   reg chosen;
   always @(a[0], a[1], first) begin
@@ -37,26 +35,34 @@ module pick #(parameter INVERT = 0) (input wire [1:0] a, input wire first, outpu
     y = chosen ^ INVERT;
   end
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    let listing = view.processes.iter().zip(0..).filter(|(process, _)| process.kind == ProcessKind::Combinational && !process.events.is_empty());
+    let listing = view
+        .processes
+        .iter()
+        .zip(0..)
+        .filter(|(process, _)| process.kind == ProcessKind::Combinational && !process.events.is_empty());
     for (process, index) in listing {
         if process.events.iter().any(|event| view.graph.is_vague(event.node)) {
             continue;
         }
         let listed: Vec<_> = process.events.iter().flat_map(|event| view.support(event.node)).collect();
         let reads = &view.reads[process.reads.clone()];
-        let is_idle_clock = |bits: &&Bits| roles::is_clock(view[bits.signal].name) && reads.iter().all(|read| !read.bits.overlaps(**bits));
+        let is_idle_clock = |bits: &&Bits| {
+            roles::is_clock(view[bits.signal].name) && reads.iter().all(|read| !read.bits.overlaps(**bits))
+        };
         if let Some(&clock) = listed.iter().find(is_idle_clock) {
             findings.push(missing_edge(view, process, clock));
             continue;
         }
         let is_own = |read: &Read| view.drives_over(read.bits).any(|(_, drive)| drive.process == index);
-        let mut missing: Vec<_> = reads.iter().filter(|read| !is_listed(view, read.bits, &listed) && !is_own(read) && can_change(view, read)).collect();
+        let mut missing: Vec<_> = reads
+            .iter()
+            .filter(|read| !is_listed(view, read.bits, &listed) && !is_own(read) && can_change(view, read))
+            .collect();
         missing.sort_by_key(|read| read.bits.signal);
         missing.dedup_by_key(|read| read.bits.signal);
         if !missing.is_empty() {
@@ -67,17 +73,20 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
 
 /// A listed element stands for its memory, which older tools could not list whole.
 fn is_listed(view: View, bits: Bits, listed: &[Bits]) -> bool {
-    let covered: u64 = listed.iter().filter_map(|one| one.overlap(bits)).map(|part| u64::from(part.width)).sum();
+    let covered: u64 =
+        listed.iter().filter_map(|one| one.overlap(bits)).map(|part| u64::from(part.width)).sum();
     covered >= bits.width.into() || (covered > 0 && view[bits.signal].ty.is_unpacked())
 }
 
 fn can_change(view: View, read: &Read) -> bool {
-    let is_driven = view[read.bits.signal].direction.is_some() || view.drives_over(read.bits).any(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Initial);
+    let is_driven = view[read.bits.signal].direction.is_some()
+        || view.drives_over(read.bits).any(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Initial);
     is_driven && Assume::new(view, []).value(read.value).is_none()
 }
 
 fn omission(view: View, process: &Process, missing: &[&Read]) -> Finding {
-    let names: Vec<_> = missing.iter().take(6).map(|read| format!("`{}`", view[read.bits.signal].name)).collect();
+    let names: Vec<_> =
+        missing.iter().take(6).map(|read| format!("`{}`", view[read.bits.signal].name)).collect();
     let mut finding = view
         .finding(&RULE, process.span, format!("the event list omits {}", names.join(", ")))
         .confidence(0.95)

@@ -7,9 +7,9 @@ use crate::rules::{BASE, Groups, example};
 pub static RULE: Rule = Rule {
     id: "rtl/index-out-of-range",
     title: "A constant index lies outside its array",
-    explanation: "An index or a part-select that is constant, or comes from an unrolled loop, lies outside the \
-        declared range. A read gives x, a write is lost, and synthesis may do either differently. \
-        Correct the index, the loop's bounds or the declaration.",
+    explanation: "An index or a part-select that is constant, or comes from an unrolled loop, lies \
+        outside the declared range. A read gives x, a write is lost, and synthesis may do either \
+        differently. Correct the index, the loop's bounds or the declaration.",
     severity: Severity::High,
     cwe: &[125, 787],
     hits: &[
@@ -29,22 +29,21 @@ module delay (input logic clk, d, output logic [3:0] q);
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
+    misses: &[example(
+        "\
 module delay (input logic clk, d, output logic [3:0] q);
   always_ff @(posedge clk)
     for (int i = 0; i < 4; i++) q[i] <= i == 0 ? d : q[i - 1];
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
 /// Each array is reported once, since one wrong range is often behind all its bad indices.
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-let mut groups = Groups::default();
-    for &BadIndex { span, base: array_span, index, array, guard, varies, reversed } in &view.facts.bad_indices {
+    let mut groups = Groups::default();
+    for &BadIndex { span, base: array_span, index, array, guard, varies, reversed } in &view.facts.bad_indices
+    {
         if view.graph.is_vague(guard) || !Logic::new(view, 2).can_hold(&[guard]) {
             continue;
         }
@@ -54,7 +53,13 @@ let mut groups = Groups::default();
         } else {
             format!("index {index} lies outside the range {range} of {base}")
         };
-        let finding = view.finding(&RULE, span, message).help("Correct the index, the loop's bounds or the declared range.");
-        groups.add(findings, &[view.text(array_span)], if varies { finding.label("on one turn of the loop") } else { finding });
+        let finding = view
+            .finding(&RULE, span, message)
+            .help("Correct the index, the loop's bounds or the declared range.");
+        groups.add(
+            findings,
+            &[view.text(array_span)],
+            if varies { finding.label("on one turn of the loop") } else { finding },
+        );
     }
 }

@@ -2,18 +2,17 @@ use std::collections::BTreeMap;
 
 use cordon_findings::{Finding, Rule, Severity, Span};
 
-use crate::analysis::{Formula, Logic, View};
+use crate::analysis::{Formula, Logic, View, roles};
 use crate::ir::{Bits, Drive, ProcessKind, SignalTraits};
-use crate::analysis::roles;
-use crate::words;
 use crate::rules::{BASE, example};
+use crate::words;
 
 pub static RULE: Rule = Rule {
     id: "rtl/inferred-latch",
     title: "A combinational process infers a latch",
-    explanation: "A combinational process leaves some bits unassigned on one of its paths, and their old value \
-        can be seen. Synthesis then builds a latch, which timing analysis and reset seldom cover. \
-        Give the signal a default value at the top of the process, or assign it in every branch. \
+    explanation: "A combinational process leaves some bits unassigned on one of its paths, and their \
+        old value can be seen. Synthesis then builds a latch, which timing analysis and reset seldom \
+        cover. Give the signal a default value at the top of the process, or assign it in every branch. \
         Write `always_latch` where a latch is meant.",
     severity: Severity::High,
     hits: &[
@@ -84,12 +83,18 @@ const MAX_SHOWN_BYTES: u32 = 1500;
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let drives: Vec<_> = view.latches().iter().map(|&index| &view.module.drives[index]).collect();
     let mut by_statement = BTreeMap::<_, Vec<_>>::new();
-    for parts in drives.chunk_by(|one, other| (one.process, one.bits.signal) == (other.process, other.bits.signal)) {
+    for parts in
+        drives.chunk_by(|one, other| (one.process, one.bits.signal) == (other.process, other.bits.signal))
+    {
         if let Some(&drive) = parts.iter().take(MAX_PARTS).find(|drive| is_fault(view, drive)) {
             by_statement.entry(statement_of(view, drive)).or_default().push(drive);
         }
     }
-    findings.extend(by_statement.into_iter().map(|(span, drives)| report(view, span, &drives[..drives.len().min(MAX_NAMED)])));
+    findings.extend(
+        by_statement
+            .into_iter()
+            .map(|(span, drives)| report(view, span, &drives[..drives.len().min(MAX_NAMED)])),
+    );
 }
 
 fn is_fault(view: View, drive: &Drive) -> bool {
@@ -107,32 +112,47 @@ fn is_fault(view: View, drive: &Drive) -> bool {
 fn is_meant(view: View, drive: &Drive) -> bool {
     let is_clock = |bits: Bits| {
         let port = view.definition_of(bits).and_then(|tap| view.output_behind(view.resolve(tap)));
-        roles::is_clock(view[bits.signal].name) || port.is_some_and(|(child, port)| roles::is_clock(child[port.signal].name))
+        roles::is_clock(view[bits.signal].name)
+            || port.is_some_and(|(child, port)| roles::is_clock(child[port.signal].name))
     };
-    let is_cell = view.signals.len() <= 6 && words::split(view.name()).last().is_some_and(|word| words::is_one_of(word, &["dlatch", "icg"]));
+    let is_cell = view.signals.len() <= 6
+        && words::split(view.name()).last().is_some_and(|word| words::is_one_of(word, &["dlatch", "icg"]));
     is_cell || view.writes_behind(drive).flat_map(|write| view.support(write.guard)).any(is_clock)
 }
 
 /// The outermost choice round a drive's first assignment, or that assignment when the choice is long.
 fn statement_of(view: View, drive: &Drive) -> Span {
     let write = view.writes_behind(drive).next().map_or(view.process(drive.process).span, |write| write.span);
-    let choices = view.decisions_in(drive.process).iter().filter_map(|decision| decision.choice).map(|choice| choice.span);
+    let choices = view
+        .decisions_in(drive.process)
+        .iter()
+        .filter_map(|decision| decision.choice)
+        .map(|choice| choice.span);
     let around = choices.filter(|span| span.contains(write)).min();
     around.filter(|span| span.end - span.start <= MAX_SHOWN_BYTES).unwrap_or(write)
 }
 
 fn report(view: View, span: Span, drives: &[&Drive]) -> Finding {
-    let names = drives.iter().map(|drive| format!("`{}`", view.spell(drive.bits))).collect::<Vec<_>>().join(", ");
-    let outcome = if drives.len() == 1 { "is not assigned on every path, so it becomes a latch" } else { "are not assigned on every path, so they become latches" };
+    let names =
+        drives.iter().map(|drive| format!("`{}`", view.spell(drive.bits))).collect::<Vec<_>>().join(", ");
+    let outcome = if drives.len() == 1 {
+        "is not assigned on every path, so it becomes a latch"
+    } else {
+        "are not assigned on every path, so they become latches"
+    };
     let mut finding = view
         .finding(&RULE, span, format!("{names} {outcome}"))
         .related(view.process(drives[0].process).span, "in this combinational process")
         .confidence(0.95)
-        .help(format!("Assign {names} on every path: add the missing `else` or `default`, or a default value first."));
+        .help(format!(
+            "Assign {names} on every path: add the missing `else` or `default`, or a default value first."
+        ));
     for drive in drives {
         let (mut logic, name) = (Logic::new(view, 0), view.spell(drive.bits));
         let kept = view.when_kept(&mut logic, drive);
-        finding.evidence.extend(logic.example(kept).map(|path| format!("`{name}` keeps its old value when {path}")));
+        finding
+            .evidence
+            .extend(logic.example(kept).map(|path| format!("`{name}` keeps its old value when {path}")));
         finding = finding.related(view.span_of(drive), format!("`{name}` is assigned here"));
     }
     finding

@@ -2,16 +2,16 @@ use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::View;
 use crate::ir::{Bits, Drive, ProcessKind, SignalTraits};
-use crate::syntax::ast::Storage;
 use crate::rules::{BASE, example};
+use crate::syntax::ast::Storage;
 
 pub static RULE: Rule = Rule {
     id: "rtl/multiple-drivers",
     title: "Two drivers write the same bit",
-    explanation: "Two processes, assignments or instance outputs drive the same bit. Simulation then depends \
-        on event order or shows x, and synthesis either fails or shorts the two drivers together. \
-        Drive each bit from one place: merge the processes, or give each its own signal and select \
-        between them.",
+    explanation: "Two processes, assignments or instance outputs drive the same bit. Simulation then \
+        depends on event order or shows x, and synthesis either fails or shorts the two drivers \
+        together. Drive each bit from one place: merge the processes, or give each its own signal and \
+        select between them.",
     severity: Severity::High,
     hits: &[
         example(
@@ -70,14 +70,22 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         {
             continue;
         }
-        let mut drives = view.module.drives_of(id).filter(|drive| view.kind_of(drive.process) != ProcessKind::Foreign);
+        let mut drives =
+            view.module.drives_of(id).filter(|drive| view.kind_of(drive.process) != ProcessKind::Foreign);
         if signal.is_input() {
-            let inside = drives.find(|drive| view.kind_of(drive.process) != ProcessKind::Initial && insists(view, drive));
-            findings.extend(inside.map(|drive| report(view, drive.bits, view.span_of(drive), signal.span, "an input, driven from outside")));
+            let inside = drives
+                .find(|drive| view.kind_of(drive.process) != ProcessKind::Initial && insists(view, drive));
+            findings.extend(inside.map(|drive| {
+                report(view, drive.bits, view.span_of(drive), signal.span, "an input, driven from outside")
+            }));
             continue;
         }
         let clash = drives.find_map(|one| {
-            let other = view.module.drives_over(one.bits).map(|(_, other)| other).find(|other| other.process > one.process && clash(view, one, other))?;
+            let other = view
+                .module
+                .drives_over(one.bits)
+                .map(|(_, other)| other)
+                .find(|other| other.process > one.process && clash(view, one, other))?;
             Some((one, other))
         });
         if let Some((first, second)) = clash
@@ -104,14 +112,20 @@ fn insists(view: View, drive: &Drive) -> bool {
 
 fn clash(view: View, one: &Drive, other: &Drive) -> bool {
     use ProcessKind::*;
-    let is_port_of_memory = |drive| view[one.bits.signal].ty.is_unpacked() && view.writes_behind(drive).any(|write| write.indexed);
+    let is_port_of_memory = |drive| {
+        view[one.bits.signal].ty.is_unpacked() && view.writes_behind(drive).any(|write| write.indexed)
+    };
     let is_initialiser = |drive: &Drive| view.process(drive.process).syntax.is_none();
     let compete = match (view.kind_of(one.process), view.kind_of(other.process)) {
         (Initial, Continuous | Connection) => is_initialiser(one),
         (Continuous | Connection, Initial) => is_initialiser(other),
         (Initial | Foreign, _) | (_, Initial | Foreign) => false,
         (Continuous | Connection, _) | (_, Continuous | Connection) => true,
-        _ => !(is_port_of_memory(one) || is_port_of_memory(other) || (view.is_scratch(one) && view.is_scratch(other))),
+        _ => {
+            !(is_port_of_memory(one)
+                || is_port_of_memory(other)
+                || (view.is_scratch(one) && view.is_scratch(other)))
+        }
     };
     compete && (insists(view, one) && insists(view, other))
 }

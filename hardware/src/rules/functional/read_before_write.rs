@@ -1,20 +1,19 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
-use crate::ir::{ProcessKind, SignalTraits};
+use crate::ir::{Event, ProcessKind, SignalTraits};
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
     id: "rtl/read-before-write",
     title: "A combinational process reads a value before it assigns it",
-    explanation: "A combinational process reads a variable and assigns it only further down. Simulation uses \
-        the value from the previous run and does not run the process again, while synthesis wires in \
-        the new value, so the two disagree. Move the assignment above the read.",
+    explanation: "A combinational process reads a variable and assigns it only further down. \
+        Simulation uses the value from the previous run and does not run the process again, while \
+        synthesis wires in the new value, so the two disagree. Move the assignment above the read.",
     severity: Severity::High,
     cwe: &[1280],
-    hits: &[
-        example(
-            "\
+    hits: &[example(
+        "\
 module total (input logic [3:0] a, b, output logic [3:0] y);
   logic [3:0] sum;
   always_comb begin
@@ -22,19 +21,16 @@ module total (input logic [3:0] a, b, output logic [3:0] y);
     sum = a + b;
   end
 endmodule",
-        ),
-    ],
-    misses: &[
-        example(
-            "\
+    )],
+    misses: &[example(
+        "\
 module ripple (input logic [3:0] a, output logic [4:0] carry);
   always_comb begin
     carry[0] = 1;
     for (int i = 0; i < 4; i++) carry[i + 1] = carry[i] & a[i];
   end
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -42,12 +38,13 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     let mut reported = Vec::new();
     for read in view.stale_reads() {
         let process = view.process(read.process);
-        let is_listed = |event: &crate::ir::Event| view.graph.bits(event.node).is_some_and(|bits| bits.contains(read.bits));
+        let is_listed =
+            |event: &Event| view.graph.bits(event.node).is_some_and(|bits| bits.contains(read.bits));
         if process.kind != ProcessKind::Combinational
             || process.approximate
             || view[read.bits.signal].is(SignalTraits::VAGUE)
             || process.events.iter().any(is_listed)
-|| view.drives_over(read.bits).any(|(drive, _)| view.is_latch(drive))
+            || view.drives_over(read.bits).any(|(drive, _)| view.is_latch(drive))
             || reported.contains(&(read.process, read.bits.signal))
         {
             continue;

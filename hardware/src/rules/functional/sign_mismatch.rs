@@ -2,15 +2,15 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Formula, Logic, View};
 use crate::ir::{Operand, Operation, Shape};
-use crate::syntax::ast::{BinaryOp, ExprKind};
 use crate::rules::{BASE, example};
+use crate::syntax::ast::{BinaryOp, ExprKind};
 
 pub static RULE: Rule = Rule {
     id: "rtl/sign-mismatch",
     title: "A signed value is treated as unsigned",
-    explanation: "One unsigned operand makes a whole expression unsigned. A negative value is then compared, \
-        divided, shifted or widened as a large positive one, and the result changes. Make every \
-        operand signed, with `$signed({1'b0, x})` for one that is not.",
+    explanation: "One unsigned operand makes a whole expression unsigned. A negative value is then \
+        compared, divided, shifted or widened as a large positive one, and the result changes. Make \
+        every operand signed, with `$signed({1'b0, x})` for one that is not.",
     severity: Severity::Medium,
     cwe: &[195],
     hits: &[
@@ -33,15 +33,14 @@ module halve (input logic signed [7:0] a, input logic [7:0] b, input logic pick,
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
-module offset (input logic signed [7:0] step, input logic [7:0] base, output logic [7:0] sum, output logic low);
+    misses: &[example(
+        "\
+module offset (input logic signed [7:0] step, input logic [7:0] base,
+    output logic [7:0] sum, output logic low);
   assign sum = base + step;
   assign low = step < 5 && step < $signed({1'b0, base});
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -51,13 +50,25 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let changes = |operand: &&Operand| match op {
             BinaryOp::ShiftRightSigned => std::ptr::eq(operand.expr, left.expr),
             BinaryOp::Divide | BinaryOp::Modulo => true,
-            BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply => target_width.is_some_and(|target| operand.ty.width < target),
+            BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply => {
+                target_width.is_some_and(|target| operand.ty.width < target)
+            }
             _ => op.is_ordering(),
         };
         let operands = [left, right];
-        let Some(signed) = operands.iter().filter(changes).find(|operand| can_be_negative(view, operand, op)) else { continue };
-        let message = format!("{} can be negative, but an unsigned operand makes it count as unsigned here", view.quote(signed.expr.span));
-        findings.push(view.finding(&RULE, operation.expr.span, message).confidence(0.8).help("Make the other operands signed too."));
+        let Some(signed) = operands.iter().filter(changes).find(|operand| can_be_negative(view, operand, op))
+        else {
+            continue;
+        };
+        let message = format!(
+            "{} can be negative, but an unsigned operand makes it count as unsigned here",
+            view.quote(signed.expr.span)
+        );
+        findings.push(
+            view.finding(&RULE, operation.expr.span, message)
+                .confidence(0.8)
+                .help("Make the other operands signed too."),
+        );
     }
 }
 
@@ -69,6 +80,7 @@ fn can_be_negative(view: View, operand: &Operand, op: BinaryOp) -> bool {
         return op.is_ordering() && is_negated && value.is_negative();
     }
     let is_count = view.support(operand.node).iter().any(|bits| view[bits.signal].ty.shape == Shape::Integer);
-    let is_named = !matches!(operand.expr.kind, ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Conditional(_));
+    let is_named =
+        !matches!(operand.expr.kind, ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Conditional(_));
     is_named && !is_count && Logic::new(view, 2).bit(operand.node, operand.ty.width - 1) != Formula::FALSE
 }

@@ -2,15 +2,15 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
 use crate::ir::{Bits, ProcessKind, SignalId, SignalTraits};
-use crate::syntax::ast::{Direction, Storage};
 use crate::rules::{BASE, example};
+use crate::syntax::ast::{Direction, Storage};
 
 pub static RULE: Rule = Rule {
     id: "rtl/undriven-signal",
     title: "A signal is read but never driven",
-    explanation: "Some bits are read, or leave through an output, and nothing drives them. They are x or z in \
-        simulation, and synthesis ties them to whatever suits it and removes the logic behind them. \
-        Drive the bits, or tie them off on purpose.",
+    explanation: "Some bits are read, or leave through an output, and nothing drives them. They are \
+        x or z in simulation, and synthesis ties them to whatever suits it and removes the logic behind \
+        them. Drive the bits, or tie them off on purpose.",
     severity: Severity::High,
     cwe: &[457],
     hits: &[
@@ -52,7 +52,8 @@ endmodule",
 };
 
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    // A module with no logic stands in for one that is built elsewhere, and one with no output builds nothing.
+    // A module with no logic stands in for one that is built elsewhere, and one with no output builds
+    // nothing.
     if view.drives.is_empty() || !view.signals.iter().any(|signal| signal.is_output()) {
         return;
     }
@@ -60,9 +61,9 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         let signal = &view[id];
         let is_output = signal.direction == Some(Direction::Output);
         let is_used_inside = signal.direction.is_none() && !signal.reads.is_empty();
-if !(is_output || is_used_inside)
+        if !(is_output || is_used_inside)
             || signal.storage == Storage::Resolved
-            || signal.is(SignalTraits::IMPLICIT | SignalTraits::BUNDLED | SignalTraits::KEPT)
+            || signal.is(SignalTraits::IMPLICIT | SignalTraits::BUNDLED)
         {
             continue;
         }
@@ -72,7 +73,9 @@ if !(is_output || is_used_inside)
         }
         let is_whole = holes[0] == view.whole(id);
         // An array that is indexed by a variable need not fill entries that no index reaches.
-        let reads = view.reads_of(id).filter(|read| is_whole || !signal.ty.is_unpacked() || read.bits.width < signal.ty.width);
+        let reads = view
+            .reads_of(id)
+            .filter(|read| is_whole || !signal.ty.is_unpacked() || read.bits.width < signal.ty.width);
         let mut reads = reads.filter(|read| !matches!(view.kind_of(read.process), ProcessKind::Initial));
         let used = reads.find_map(|read| {
             let hole = holes.iter().find_map(|hole| view.observed(hole.overlap(read.bits)?).next())?;

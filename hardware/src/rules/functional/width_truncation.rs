@@ -1,21 +1,19 @@
-
-
 use cordon_findings::{Finding, Rule, Severity};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{Formula, Logic, Tap, View, roles};
 use crate::ir::{Bits, NodeId, Op, Operator, ProcessKind, Shape, SignalTraits, Transfer};
-use crate::syntax::ast::{BinaryOp, ExprKind};
-use crate::words;
 use crate::rules::{BASE, Groups, example};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind};
+use crate::words;
 
 pub static RULE: Rule = Rule {
     id: "rtl/width-truncation",
     title: "An assignment drops bits that can be set",
-    explanation: "A value is wider than the signal or port that takes it, and the bits that are dropped can be \
-        other than zero. Large values then wrap without notice. Widen the target, or select or cast \
-        the bits that are meant so that the intent shows. A carry out of a sum, and a constant that \
-        fits, are not reported.",
+    explanation: "A value is wider than the signal or port that takes it, and the bits that are \
+        dropped can be other than zero. Large values then wrap without notice. Widen the target, or \
+        select or cast the bits that are meant so that the intent shows. A carry out of a sum, and a \
+        constant that fits, are not reported.",
     severity: Severity::Medium,
     cwe: &[197],
     hits: &[
@@ -73,33 +71,71 @@ const MAX_PROVED_BITS: u32 = 256;
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     let (mut groups, mut judged) = (Groups::default(), FxHashSet::default());
     // The widths of a top's interface ports are only the interface's defaults.
-let unbound: Vec<_> = view.ports.iter().filter(|port| port.signals.clone().any(|id| view.signals[id as usize].is(SignalTraits::UNBOUND))).map(|port| port.name).collect();
-let implicit: Vec<_> = view.signals.iter().filter(|signal| signal.is(SignalTraits::IMPLICIT)).map(|signal| signal.name).collect();
-for transfer in view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width) {
+    let unbound: Vec<_> = view
+        .ports
+        .iter()
+        .filter(|port| port.signals.clone().any(|id| view.signals[id as usize].is(SignalTraits::UNBOUND)))
+        .map(|port| port.name)
+        .collect();
+    let implicit: Vec<_> = view
+        .signals
+        .iter()
+        .filter(|signal| signal.is(SignalTraits::IMPLICIT))
+        .map(|signal| signal.name)
+        .collect();
+    for transfer in
+        view.facts.transfers.iter().filter(|transfer| transfer.value.needs > transfer.target_width)
+    {
         let narrow = view.text(if transfer.from_port { transfer.value.expr.span } else { transfer.target });
-let is_unbound = unbound.iter().any(|port| words::is_mentioned(view.text(transfer.span), port));
-if view.graph.is_vague(transfer.value.node) || implicit.contains(&narrow) || is_unbound || !judged.insert(transfer.span) || is_harmless(view, transfer) {
+        let is_unbound = unbound.iter().any(|port| words::is_mentioned(view.text(transfer.span), port));
+        if view.graph.is_vague(transfer.value.node)
+            || implicit.contains(&narrow)
+            || is_unbound
+            || !judged.insert(transfer.span)
+            || is_harmless(view, transfer)
+        {
             continue;
         }
-        let wide = view.sources_of(dropped(view, transfer)).into_iter().find(|bits| bits.low >= transfer.target_width);
-let cause = wide.map_or(view.text(transfer.span), |bits| view[bits.signal].name);
-// A working value whose top bits serve elsewhere is often bounded by more than its width.
-let is_working = wide.is_some_and(|bits| view[bits.signal].direction.is_none() && !view[bits.signal].drives.is_empty() && view.drives_over(bits).all(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Connection) && view.reads_of(bits.signal).count() > 2);
-let finding = report(view, transfer).severity(if is_working { Severity::Low } else { RULE.severity });
-let is_port = !transfer.span.contains(transfer.target);
+        let wide = view
+            .sources_of(dropped(view, transfer))
+            .into_iter()
+            .find(|bits| bits.low >= transfer.target_width);
+        let cause = wide.map_or(view.text(transfer.span), |bits| view[bits.signal].name);
+        // A working value whose top bits serve elsewhere is often bounded by more than its width.
+        let is_working = wide.is_some_and(|bits| {
+            view[bits.signal].direction.is_none()
+                && !view[bits.signal].drives.is_empty()
+                && view
+                    .drives_over(bits)
+                    .all(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Connection)
+                && view.reads_of(bits.signal).count() > 2
+        });
+        let finding = report(view, transfer).severity(if is_working { Severity::Low } else { RULE.severity });
+        let is_port = !transfer.span.contains(transfer.target);
         let target = view.text(if is_port { transfer.span } else { transfer.target });
-groups.add(findings, &[cause, target], if is_port { finding.related(transfer.target, "the port") } else { finding });
+        groups.add(
+            findings,
+            &[cause, target],
+            if is_port { finding.related(transfer.target, "the port") } else { finding },
+        );
     }
 }
 
 fn dropped(view: View, &Transfer { value, target_width, .. }: &Transfer) -> Tap {
-    Tap { node: value.node, low: target_width, width: value.needs.min(view.graph.width(value.node)) - target_width }
+    Tap {
+        node: value.node,
+        low: target_width,
+        width: value.needs.min(view.graph.width(value.node)) - target_width,
+    }
 }
 
 fn report(view: View, &Transfer { value, target, target_width, from_port, span, .. }: &Transfer) -> Finding {
-    let (narrow, needs, room) = (view.quote(if from_port { value.expr.span } else { target }), value.needs, bits(target_width));
+    let (narrow, needs, room) =
+        (view.quote(if from_port { value.expr.span } else { target }), value.needs, bits(target_width));
     let message = match (from_port, view.graph.is_constant(value.node)) {
-        (true, _) => format!("the output {} of {needs} bits is cut to the {room} of {narrow}", view.quote(target)),
+        (true, _) => {
+            format!("the output {} of {needs} bits is cut to the {room} of {narrow}", view.quote(target))
+        }
         (_, true) => format!("a constant that needs {needs} bits is cut to the {room} of {narrow}"),
         _ => format!("a value of {needs} bits is cut to the {room} of {narrow}"),
     };
@@ -114,19 +150,24 @@ fn bits(count: u32) -> String {
 }
 
 fn is_harmless(view: View, transfer: &Transfer) -> bool {
-let Transfer { value, from_port, .. } = transfer;
+    let Transfer { value, from_port, .. } = transfer;
     if let Some(constant) = view.graph.value(value.node) {
         // A loop's last turn, and a row of ones that is longer than it need be.
-        let is_fill = constant.slice(0, value.needs).is_ones() && !matches!(value.expr.kind, ExprKind::Number(_));
+        let is_fill =
+            constant.slice(0, value.needs).is_ones() && !matches!(value.expr.kind, ExprKind::Number(_));
         return value.varies || is_fill;
     }
     let dropped = dropped(view, transfer);
-let is_padding = |bits: Bits| view[bits.signal].direction.is_none() && view.drives_over(bits).next().is_none() && !view[bits.signal].drives.is_empty();
-let is_counter = |bits: &Bits| view[bits.signal].ty.shape == Shape::Integer;
+    let is_padding = |bits: Bits| {
+        view[bits.signal].direction.is_none()
+            && view.drives_over(bits).next().is_none()
+            && !view[bits.signal].drives.is_empty()
+    };
+    let is_counter = |bits: &Bits| view[bits.signal].ty.shape == Shape::Integer;
     value.ty.shape == Shape::Integer
         || (!from_port && is_idiom(view, transfer))
         || view.sources_of(dropped).iter().any(is_counter)
-|| view.resolve(dropped).bits(&view.graph).is_some_and(is_padding)
+        || view.resolve(dropped).bits(&view.graph).is_some_and(is_padding)
         || is_zero(view, dropped, transfer.guard)
 }
 
@@ -135,20 +176,33 @@ fn is_idiom(view: View, &Transfer { value, target, target_width, .. }: &Transfer
     let (graph, name) = (&view.graph, view.text(target).split('[').next().unwrap_or_default().trim());
     let is_one_over = value.needs == target_width + 1;
     let mut terms = vec![value.node];
-    while let Some(position) = terms.iter().position(|&term| matches!(graph[term].op, Op::Apply(Operator::Add | Operator::Subtract))) {
+    while let Some(position) =
+        terms.iter().position(|&term| matches!(graph[term].op, Op::Apply(Operator::Add | Operator::Subtract)))
+    {
         let sum = terms.swap_remove(position);
         terms.extend(graph[sum].operands());
     }
-    let is_own_width = |&term: &NodeId| !graph.is_constant(term) && graph.significant_bits(term) == target_width;
-    let is_own_kind = |term: &NodeId| view.support(*term).iter().any(|bits| words::share_stem(view[bits.signal].name, name));
+    let is_own_width =
+        |&term: &NodeId| !graph.is_constant(term) && graph.significant_bits(term) == target_width;
+    let is_own_kind = |term: &NodeId| {
+        view.support(*term).iter().any(|bits| words::share_stem(view[bits.signal].name, name))
+    };
     // A sum that wraps in its own width, and a count that is stored less one.
     let wraps = terms.len() > 1 && terms.iter().any(|term| is_own_width(term) && is_own_kind(term));
-    let is_less_one = is_one_over && graph.applied(value.node, Operator::Subtract).is_some_and(|(_, one)| graph.is_constant(one));
+    let is_less_one = is_one_over
+        && graph.applied(value.node, Operator::Subtract).is_some_and(|(_, one)| graph.is_constant(one));
     // A shift written as `q <= {q, d}`, and a pointer without its wrap bit.
-    let is_shift = matches!(value.expr.kind, ExprKind::Concat(_) | ExprKind::Name(_)) && view.support(value.node).iter().any(|bits| view[bits.signal].name == name && bits.width == view[bits.signal].ty.width);
-    let is_pointer = is_one_over && roles::is_address(name) && words::has(view.text(value.expr.span), &["ptr", "pointer"]);
+    let is_shift = matches!(value.expr.kind, ExprKind::Concat(_) | ExprKind::Name(_))
+        && view
+            .support(value.node)
+            .iter()
+            .any(|bits| view[bits.signal].name == name && bits.width == view[bits.signal].ty.width);
+    let is_pointer =
+        is_one_over && roles::is_address(name) && words::has(view.text(value.expr.span), &["ptr", "pointer"]);
     // One word or the other of a double word.
-    let is_half = matches!(value.expr.kind, ExprKind::Conditional([_, one, other]) if [one, other].iter().any(|arm| matches!(arm.kind, ExprKind::Binary(BinaryOp::ShiftRight, ..))));
+    let is_shifted = |arm: &Expr| matches!(arm.kind, ExprKind::Binary(BinaryOp::ShiftRight, ..));
+    let is_half =
+        matches!(value.expr.kind, ExprKind::Conditional(parts) if parts[1..].iter().any(is_shifted));
     wraps || is_less_one || is_shift || is_pointer || is_half
 }
 

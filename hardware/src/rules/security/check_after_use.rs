@@ -1,16 +1,16 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::{Assume, Formula, Logic, View, roles};
+use crate::analysis::{Assume, Formula, Logic, Tap, View, roles};
 use crate::ir::{Bits, Drive, Op, Operator};
 use crate::rules::{BASE, example};
 
 pub static RULE: Rule = Rule {
     id: "rtl/check-after-use",
     title: "An access is decided before its check is made",
-    explanation: "A grant is read before the statement that computes it, or is registered while the request \
-        that it judges is not. The access then goes by the previous requester's verdict, so an \
-        untrusted agent can follow a trusted one through. Compute the grant first, or delay the \
-        request by the same amount.",
+    explanation: "A grant is read before the statement that computes it, or is registered while the \
+        request that it judges is not. The access then goes by the previous requester's verdict, so an \
+        untrusted agent can follow a trusted one through. Compute the grant first, or delay the request \
+        by the same amount.",
     severity: Severity::High,
     cwe: &[1280],
     hits: &[
@@ -35,9 +35,8 @@ module guard (input logic clk, input logic [2:0] user, input logic [7:0] d, outp
 endmodule",
         ),
     ],
-    misses: &[
-        example(
-            "\
+    misses: &[example(
+        "\
 module guard (input logic clk, input logic [2:0] user, input logic [7:0] d, output logic [7:0] q);
   logic grant;
   logic [7:0] request;
@@ -47,8 +46,7 @@ module guard (input logic clk, input logic [2:0] user, input logic [7:0] d, outp
     if (grant) q <= request;
   end
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
@@ -62,20 +60,33 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
     };
     let is_grant = |bits: Bits| bits.width == 1 && roles::is_grant(view[bits.signal].name);
     for read in view.stale_reads().filter(|read| is_grant(read.bits)) {
-        findings.extend(view.write_after(read).filter(|write| is_check(view, view.tap(write.value))).map(|write| report(read.span, read.bits, write.span)));
+        findings.extend(
+            view.write_after(read)
+                .filter(|write| is_check(view, view.tap(write.value)))
+                .map(|write| report(read.span, read.bits, write.span)),
+        );
     }
     for (block, _, grant) in view.registers().filter(|(_, _, drive)| is_grant(drive.bits)) {
-        let is_late = matches!(Assume::new(view, block.running()).choices(view.tap(grant.value))[..], [only] if is_check(view, only));
+        let choices = Assume::new(view, block.running()).choices(view.tap(grant.value));
+        let is_late = matches!(choices[..], [only] if is_check(view, only));
         if is_late && view.writes_behind(grant).all(|write| !write.blocking) {
-            let mut loads = view.registers().map(|(_, _, drive)| drive).filter(|drive| is_loaded_under(view, drive, grant.bits));
-            findings.extend(loads.next().map(|drive| report(view.span_of(drive), grant.bits, view.span_of(grant))));
+            let mut loads = view
+                .registers()
+                .map(|(_, _, drive)| drive)
+                .filter(|drive| is_loaded_under(view, drive, grant.bits));
+            findings.extend(
+                loads.next().map(|drive| report(view.span_of(drive), grant.bits, view.span_of(grant))),
+            );
         }
     }
 }
 
 /// Whether a value compares the module's inputs with something, and keeps no state.
-fn is_check(view: View, tap: crate::analysis::Tap) -> bool {
-    let compares = view.all_carried(tap).iter().any(|tap| matches!(view.graph[tap.node].op, Op::Apply(Operator::Equal | Operator::Less { .. })));
+fn is_check(view: View, tap: Tap) -> bool {
+    let compares = view
+        .all_carried(tap)
+        .iter()
+        .any(|tap| matches!(view.graph[tap.node].op, Op::Apply(Operator::Equal | Operator::Less { .. })));
     compares && view.fan_in(tap).iter().any(|bits| view[bits.signal].is_input() && bits.width > 1)
 }
 

@@ -6,14 +6,13 @@ use crate::rules::{BASE, example};
 pub static RULE: Rule = Rule {
     id: "rtl/synthesis-only-logic",
     title: "Logic differs between simulation and synthesis",
-    explanation: "A signal that reaches an output is assigned under `ifdef SYNTHESIS`, a simulator's macro or \
-        a `translate_off` pragma. What was simulated is then not what is built, and the difference \
-        is a place to hide behaviour from every test. It is a lead: compare the two versions.",
+    explanation: "A signal that reaches an output is assigned under `ifdef SYNTHESIS`, a simulator's \
+        macro or a `translate_off` pragma. What was simulated is then not what is built, and the \
+        difference is a place to hide behaviour from every test. It is a lead: compare the two versions.",
     severity: Severity::Low,
     cwe: &[506],
-    hits: &[
-        example(
-            "\
+    hits: &[example(
+        "\
 module door (input logic good, spare, output logic open);
 `ifdef SYNTHESIS
   assign open = good | spare;
@@ -21,11 +20,9 @@ module door (input logic good, spare, output logic open);
   assign open = good;
 `endif
 endmodule",
-        ),
-    ],
-    misses: &[
-        example(
-            "\
+    )],
+    misses: &[example(
+        "\
 module door (input logic clk, good, output logic open);
   assign open = good;
   // synthesis translate_off
@@ -36,20 +33,38 @@ module door (input logic clk, good, output logic open);
   end
   // synthesis translate_on
 endmodule",
-        ),
-    ],
+    )],
     ..BASE
 };
 
 pub fn check(view: View, findings: &mut Vec<Finding>) {
-    let names = view.design.library.units.iter().flat_map(|unit| &unit.one_sided).filter(|name| view.definition.span.contains(name.span));
+    let names = view
+        .design
+        .library
+        .units
+        .iter()
+        .flat_map(|unit| &unit.one_sided)
+        .filter(|name| view.definition.span.contains(name.span));
     // A vendor's cell on one side and a model of it on the other are meant to differ.
     let wraps_cell = view.instances.iter().any(|instance| instance.module.is_none());
-    let mut reaching = names.filter(|name| !wraps_cell && view.signal_ids().any(|id| view[id].name == name.text && !view[id].ty.is_unpacked() && view.is_observed(view.whole(id))));
+    let mut reaching = names.filter(|name| {
+        !wraps_cell
+            && view.signal_ids().any(|id| {
+                view[id].name == name.text && !view[id].ty.is_unpacked() && view.is_observed(view.whole(id))
+            })
+    });
     let Some(first) = reaching.next() else { return };
     let finding = view
-        .finding(&RULE, first.span, format!("`{}` is assigned differently in simulation and in synthesis", first.text))
+        .finding(
+            &RULE,
+            first.span,
+            format!("`{}` is assigned differently in simulation and in synthesis", first.text),
+        )
         .confidence(0.6)
         .help("Check that both versions behave alike, or keep only one.");
-    findings.push(reaching.take(6).fold(finding, |finding, name| finding.related(name.span, "also assigned on one side only")));
+    findings.push(
+        reaching
+            .take(6)
+            .fold(finding, |finding, name| finding.related(name.span, "also assigned on one side only")),
+    );
 }

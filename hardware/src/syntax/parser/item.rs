@@ -211,7 +211,8 @@ impl<'a> Parser<'a, '_> {
         self.expect(SEMICOLON)
     }
 
-    /// A port of a header that lists only names. One that is an expression gets no name that could be declared.
+    /// A port of a header that lists only names. One that is an expression gets no name that could be
+    /// declared.
     fn port_name(&mut self) -> Parsed<Name<'a>> {
         if self.peek() == IDENT && matches!(self.nth(1), COMMA | R_PAREN) {
             return self.name();
