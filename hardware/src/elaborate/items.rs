@@ -17,6 +17,9 @@ use crate::syntax::ast::{
 /// Turns of all the generate loops of one module.
 const MAX_GENERATED: usize = 1 << 17;
 
+/// What one such turn costs, counted in statements.
+const TURN_WORK: usize = 16;
+
 /// The items that have behaviour, each with its scope.
 pub type Agenda<'a> = Vec<(ScopeId, &'a Item<'a>)>;
 
@@ -134,6 +137,7 @@ impl<'a> Elaborator<'a, '_> {
             };
             let scope = self.module_scope(outer);
             self.scopes[scope].is_turn = true;
+            self.run.work += TURN_WORK;
             let genvar = Symbol::Constant(Ty::INTEGER, Some(Rc::new(Value::signed(32, turn))));
             self.scopes[scope].symbols.insert(looped.variable.text, genvar);
             match self.in_scope(scope, |this| this.as_constant(|this| this.condition(&looped.condition).0)) {

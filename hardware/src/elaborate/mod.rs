@@ -34,7 +34,7 @@ use crate::syntax::ast::{Definition, DefinitionKind};
 /// Statements, generate blocks and graph nodes in one module.
 const MAX_MODULE_WORK: usize = 4_000_000;
 /// The same, over one top and all below it.
-const MAX_DESIGN_WORK: usize = 40_000_000;
+const MAX_DESIGN_WORK: usize = 20_000_000;
 /// Nested instances, and nested calls.
 const MAX_RECURSION: usize = 256;
 
