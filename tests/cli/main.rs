@@ -5,5 +5,6 @@ mod endpoint;
 mod formats;
 mod guidelines;
 mod models;
+mod proofs;
 mod settings;
 mod site;

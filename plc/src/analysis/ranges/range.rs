@@ -219,7 +219,9 @@ impl<'a> Range<'a> {
             BinaryOp::And => self.masked(other),
             _ => Self::unknown(&Ty::Unknown),
         };
-        let origin = if self.is_outside() { self.origin } else { other.origin.or(self.origin) };
+        let zeroed_by_other = op == BinaryOp::Mul && other.zero > self.zero;
+        let origin =
+            if self.is_outside() && !zeroed_by_other { self.origin } else { other.origin.or(self.origin) };
         // In `x - x / 60 * 60` the two sides move together.
         let related = op == BinaryOp::Sub
             && self.origin.zip(other.origin).is_some_and(|(own, other)| own.expr.key == other.expr.key);

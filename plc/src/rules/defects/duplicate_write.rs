@@ -63,7 +63,7 @@ fn is_coil_or_output(subject: &Subject, access: &Access) -> bool {
     let lasting = access.expr.ty == Ty::Bool && !program.is_transient(place.root);
     let output = matches!(var.section, Section::Output | Section::Global) || program.area(place) == Some(Area::Output);
     // A rung needs a coil even when nothing is wanted of it, and an Omron counter goes on from what it is given.
-    let is_placeholder = || has_word(&var.name, &["dummy", "unused", "nop"]);
+    let is_placeholder = || has_word(&var.name, &["dummy", "unused", "nop", "eno"]);
     let builds_on_it = access.kind == AccessKind::Output && program.dialect() == Dialect::Omron;
     matches!(var.kind, VarKind::Declared | VarKind::Undeclared) && !builds_on_it && access.value.is_none_or(|value| value.key != access.expr.key) && place.is_fixed()
         && (is_coil(access) || (lasting || output) && matches!(access.kind, AccessKind::Assign(AssignKind::Plain) | AccessKind::Output)) && !is_placeholder() }

@@ -30,7 +30,13 @@ pub static RULE: Rule = Rule {
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let garbage = subject.program.dialect() == Dialect::Siemens;
     let reads = subject.program.source_routines().flat_map(|routine| unset_reads(subject, routine));
-    reads.filter(|unset| garbage || !default_is_meant(subject, unset)).map(|unset| finding(subject, &unset, garbage)).collect()
+    reads.filter(|unset| if garbage { !is_blank_template(subject, unset) } else { !default_is_meant(subject, unset) }).map(|unset| finding(subject, &unset, garbage)).collect()
+}
+
+/// An optimised Siemens block clears its temporaries, and code copies a structure that it never writes to blank another.
+fn is_blank_template(subject: &Subject, unset: &Unset) -> bool {
+    let (root, is_scalar) = (unset.read.place.root, unset.read.expr.ty.is_number() || unset.read.expr.ty == Ty::Bool);
+    !is_scalar && subject.uses.of_variable(root).iter().all(|access| !access.may_write())
 }
 
 /// Whether code that reads a temporary's default value plainly wants it.

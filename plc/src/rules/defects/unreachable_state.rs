@@ -1,5 +1,6 @@
 use cordon_findings::{Finding, Rule, Severity};
 
+use crate::analysis::words::has_word;
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -22,6 +23,9 @@ pub static RULE: Rule = Rule {
     ],
 };
 
+/// Words in the name of a state that is handled only in case something goes wrong.
+const CATCH_ALLS: &[&str] = &["undefined", "invalid", "unknown", "none", "reserved"];
+
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     // Where nothing at all is entered, something unseen starts the machine.
@@ -34,7 +38,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             true => dead.retain(|&index| !led_to(index)),
             false => dead.truncate(1),
         }
-        findings.extend(dead.into_iter().map(|index| {
+        dead.retain(|&index| !has_word(&machine.states[index].name, CATCH_ALLS));
+findings.extend(dead.into_iter().map(|index| {
             let state = &machine.states[index];
             let finding = Finding::new(&RULE, state.span, format!("nothing leads to `{}`, a {}", state.name, machine.noun));
             finding.symbol(subject.program.symbol(machine.routine, machine.rung)).help("add the transition to it, or remove it")
