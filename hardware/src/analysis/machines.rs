@@ -245,9 +245,7 @@ impl<'a> View<'a> {
                     self.start_value(register, drive.bits).filter(|start| is_alone && start.is_known())?;
                 let mut assume = Assume::new(self, block.running().chain([(drive.bits, start.clone())]));
                 let stays = assume.value(drive.value).as_ref() == Some(&start);
-                let is_mixed = self.writes_behind(drive).any(|write| write.blocking)
-                    && self.writes_behind(drive).any(|write| !write.blocking);
-                (stays && !is_mixed && !self.has_optional_write(drive)).then_some((register.drive, start))
+                (stays && !self.has_optional_write(drive)).then_some((register.drive, start))
             };
             self.registers().filter_map(stays).collect()
         })

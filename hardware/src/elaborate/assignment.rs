@@ -137,13 +137,23 @@ impl<'a> Elaborator<'a, '_> {
                         indexed,
                     });
                 }
-                if blocking { Slot::Now(signal) } else { Slot::Next(signal) }
+                // Where `=` and `<=` are mixed on one variable, each must see what the other left.
+                let (now, next) = (Slot::Now(signal), Slot::Next(signal));
+                if blocking && self.run.state.has(next) {
+                    self.store(next, place, value);
+                }
+                let state = &self.run.state;
+                if blocking || (state.has(now) && !state.has(next)) { now } else { next }
             }
             // A constant function may count with a variable of the module.
             Root::Signal(signal) => Slot::Now(signal),
             Root::Temporary(id) => Slot::Temporary(id),
             Root::Value(_) | Root::Nowhere => return,
         };
+        self.store(slot, place, value);
+    }
+
+    fn store(&mut self, slot: Slot, place: &Place<'a>, value: NodeId) {
         let (graph, state) = (&mut self.module.graph, &mut self.run.state);
         let indices: SmallVec<[NodeId; 2]> = place
             .steps

@@ -82,6 +82,11 @@ impl State {
         self.slots.remove(&Slot::Temporary(temporary));
     }
 
+    /// Whether any path so far has written a slot.
+    pub fn has(&self, slot: Slot) -> bool {
+        self.slots.contains_key(&slot)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.slots.is_empty()
     }

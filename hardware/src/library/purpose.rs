@@ -24,7 +24,11 @@ impl Purpose {
             || words::has(source.folder(), SIMULATION_WORDS);
         let mut declarations = definition.items.iter().filter_map(Item::declaration);
         let can_drive = declarations.any(|port| matches!(port.role, Role::Port(..)) && !port.is_input());
-        let is_model = (is_named_so && has(Traits::WAITS | Traits::SIMULATES | Traits::HAS_TIMING))
+        let ends_so = words::split(definition.name.text)
+            .last()
+            .is_some_and(|word| words::is_one_of(word, SIMULATION_WORDS));
+        let is_model = (ends_so && has(Traits::PRINTS | Traits::DELAYS))
+            || (is_named_so && has(Traits::WAITS | Traits::SIMULATES | Traits::HAS_TIMING))
             || (has(Traits::HAS_TIMING) && has(Traits::WAITS | Traits::DELAYS))
             || (!can_drive && has(Traits::ASSERTS | Traits::SIMULATES));
         match definition.kind {

@@ -57,6 +57,7 @@ bitflags::bitflags! {
         /// It opens files or draws random numbers.
         const SIMULATES = 1 << 5;
         const ASSERTS = 1 << 6;
+        const PRINTS = 1 << 7;
 
     }
 }

@@ -41,7 +41,14 @@ endmodule",
 pub fn check(view: View, findings: &mut Vec<Finding>) {
     for decision in &view.facts.decisions {
         let Some([one, other]) = arms(decision) else { continue };
-        if one != other && same_code(view.text(one), view.text(other)) && !view.is_generated() {
+        // A register that is constant in and out of reset is a tie-off.
+        let is_reset = || {
+            view.block_of(decision.process).is_some_and(|block| {
+                block.resets.iter().any(|reset| reset.span == decision.tests[0].operand.expr.span)
+            })
+        };
+        if one != other && same_code(view.text(one), view.text(other)) && !is_reset() && !view.is_generated()
+        {
             findings.push(
                 view.finding(
                     &RULE,

@@ -203,7 +203,12 @@ fn is_idiom(view: View, &Transfer { value, target, target_width, .. }: &Transfer
     let is_shifted = |arm: &Expr| matches!(arm.kind, ExprKind::Binary(BinaryOp::ShiftRight, ..));
     let is_half =
         matches!(value.expr.kind, ExprKind::Conditional(parts) if parts[1..].iter().any(is_shifted));
-    wraps || is_less_one || is_shift || is_pointer || is_half
+    // Copies of one bit, and a difference that is turned into larger units.
+    let is_fill = graph[value.node].op == Op::Repeat && graph.width(graph[value.node].args[0]) == 1;
+    let is_difference = |expr: &Expr| matches!(expr.kind, ExprKind::Binary(BinaryOp::Subtract, ..));
+    let is_scaled =
+        matches!(value.expr.kind, ExprKind::Binary(BinaryOp::ShiftRight, left, _) if is_difference(left));
+    wraps || is_fill || is_scaled || is_less_one || is_shift || is_pointer || is_half
 }
 
 /// Whether the logic that drives some bits, here or in an instance, keeps them at zero when `guard` holds.

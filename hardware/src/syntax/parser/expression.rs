@@ -344,6 +344,8 @@ impl<'a> Parser<'a, '_> {
                     )
                 {
                     self.traits |= Traits::SIMULATES;
+                } else if token.text == "$display" {
+                    self.traits |= Traits::PRINTS;
                 }
                 ExprKind::Name(self.bump().text)
             }

@@ -203,6 +203,9 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn simple_statement(&mut self) -> Parsed<Statement<'a>> {
         let target = self.unary()?;
         if self.eat(LT_EQ) {
+            if self.peek() == HASH {
+                self.traits |= Traits::DELAYS;
+            }
             self.skip_timing()?;
             let value = self.expression()?;
             let assignment = Assignment { target, value, blocking: false, span: self.since(target.span) };

@@ -220,3 +220,17 @@ module top (input logic [7:0] a, b, input logic valid, output logic [7:0] status
   assign status = {6'b0, !a, a == b} | (a > b) << 2;
   assign idle = !a && valid;
 endmodule
+
+//// a stray non-blocking assignment does not undo a default
+module top (input logic a, b, output logic y);
+  always_comb begin
+    y = a;
+    if (b) y <= 0;
+  end
+endmodule
+
+//// copies of one bit, and a register that is tied off in and out of reset
+module top (input logic clk, rst, a, output logic [3:0] y, zero);
+  assign y = {6{a}};
+  always_ff @(posedge clk) if (rst) zero <= 0; else zero <= 0;
+endmodule

@@ -169,3 +169,9 @@ module top (link in, input logic en, output logic [3:0] y, output logic z);
   assign y = in.data;
   if (in.W > 4) always_comb if (en) z = in.data[0]; //! inferred-latch
 endmodule
+
+//// a simulation model is exempt
+module flash_model (input wire clk, select, output reg busy);
+  always @(posedge clk) busy <= #1 1;
+  always @(posedge select) busy <= #1 0;
+endmodule
