@@ -1,6 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::{Access, AccessKind, Site};
+use crate::analysis::{Access, AccessKind, Guard, Site};
+use crate::analysis::flow::fixed_outcome;
 use crate::analysis::words::has_word;
 use crate::ir::{Ty, VarKind};
 use crate::model::{Area, AssignKind, Dialect, Section};
@@ -75,7 +76,9 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     let unconditional = |site: Site<'a>| subject.guards(site).next().is_none();
     let is_default = first.value.is_some_and(|value| value.value().is_some()) && !is_coil(first)
         && (is_cleared_first(subject, first, second) || is_in_reset_block(subject, first)); let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
-    if !same_storage || is_default || same_value || subject.uses.guards.in_loop(first.site) && !is_coil(first) {
+    let conditions = || subject.uses.guards.around(first.site).filter_map(Guard::conditions).flatten();
+    let switched_off = || conditions().flat_map(|it| subject.conjuncts(it)).any(|it| fixed_outcome(it.expr) == Some(!it.holds));
+    if !same_storage || switched_off() || is_default || same_value || subject.uses.guards.in_loop(first.site) && !is_coil(first) {
         None
     } else if subject.implies(first.site, second.site) {
         Some(true)

@@ -79,13 +79,15 @@ fn guards_division(subject: &Subject, site: Site, left: &Expr, right: &Expr) -> 
 
 /// Whether one side is assigned from the other, as in a test for a change or for a limit that was applied.
 fn is_copy_of(subject: &Subject, copy: &Expr, original: &Expr) -> bool {
-    let Some(place) = copy.place() else { return false };
-    let writers = subject.uses.writers(subject.program, place);
-    writers.iter().filter_map(|write| write.value).any(|value| match &value.kind {
+    let picks_original = |value: &Expr| match &value.kind {
         ExprKind::Apply(Function::Min | Function::Max | Function::Limit | Function::Select, operands) => {
             operands.iter().any(|operand| operand.key == original.key)
         }
-        // A constant that is assigned and also added to is no marker.
-        _ => value.key == original.key && (original.value().is_none() || !writers.iter().any(|write| write.value.is_some_and(|value| value.depends_on(place)))),
-    })
+        _ => value.key == original.key,
+    };
+    let Some(place) = copy.place() else { return picks_original(copy) };
+    let values: Vec<_> = subject.uses.writers(subject.program, place).iter().filter_map(|write| write.value).collect();
+    // A constant that is assigned and also added to is no marker.
+    let accumulates = original.value().is_some() && values.iter().any(|value| value.depends_on(place));
+    !accumulates && values.into_iter().any(picks_original)
 }

@@ -47,6 +47,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     for routine in subject.program.source_routines().filter(|&routine| !subject.program[routine].has_gap()) {
         let mut reachability = Reachability::default();
         flow::run(&mut reachability, &subject.program[routine].code, ());
+        // The status bits that an instruction list jumps on are not followed exactly.
+        let is_list = subject.program[routine].is_instruction_list();
+        reachability.0.retain(|(_, after)| !is_list || matches!(after.kind, StmtKind::Jump(_) | StmtKind::Return));
         findings.extend(reachability.0.into_iter().map(|(stmt, after)| {
             let finding = subject.finding(&RULE, Site { routine, stmt }, stmt.span, "this code can never run");
             finding.related(after.span, "no path continues past this").help("remove it, or make what comes before it conditional")
