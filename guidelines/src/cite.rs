@@ -6,18 +6,28 @@ use cordon_findings::Rule;
 use serde::Serialize;
 
 use crate::chunk::without_markup;
-use crate::clause::sentences;
+use crate::clause::{leading_id, pattern, sentences};
 use crate::error::Result;
 use crate::index::{Query, Statistics, terms};
 use crate::library::{Hit, Library, Method, Part};
+use crate::subject::Subject;
 
-/// Hits that are weighed for each rule.
-const CONSIDERED: usize = 8;
+/// Hits that are searched for each rule, and of those on its subject, how many are weighed sentence by sentence.
+const SEARCHED: usize = 40;
+const WEIGHED: usize = 6;
 const MAX_QUOTE_CHARACTERS: usize = 500;
 
-/// The least relevance that is cited, with an embedder and without. docs/guidelines.md has the measurement.
-const HYBRID_THRESHOLD: f32 = 0.5;
-const KEYWORD_THRESHOLD: f32 = 0.5;
+/// The least relevance that is cited. docs/guidelines.md has the measurement.
+const THRESHOLD: f32 = 0.51;
+
+/// A longer sentence shares words by chance, and counts for less.
+const PLAIN_SENTENCE_WORDS: f32 = 35.0;
+
+/// Of the best built-in clause's score for a sentence, the share that the rule's own clause must reach.
+const NEAR_ENOUGH: f32 = 0.85;
+
+/// What is left of its relevance to a sentence that describes, and requires nothing.
+const DESCRIPTION_DISCOUNT: f32 = 0.75;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Citation {
@@ -36,19 +46,8 @@ impl Library {
     pub fn cite(&self, rule: &Rule) -> Result<Vec<Citation>> {
         let packs = self.packs()?;
         let statistics = Statistics([self.keywords(), vec![&packs.segment.keywords]].concat());
-        let naming = |parts: &[Part]| -> Result<Option<Citation>> {
-            for part in parts {
-                if let Some(&(number, _)) =
-                    part.segment.keywords.search(&Query::mentions(rule.id), 1, &statistics)?.first()
-                {
-                    let hit = part.hit(number, 1.0, None)?;
-                    return Ok(quotable(&hit).first().map(|quote| citation(&hit, quote, 1.0)));
-                }
-            }
-            Ok(None)
-        };
-        let built_in = naming(std::slice::from_ref(packs))?;
-        let own = match naming(&self.parts)? {
+        let built_in = naming(rule, std::slice::from_ref(packs), &statistics)?;
+        let own = match naming(rule, &self.parts, &statistics)? {
             None if !self.parts.is_empty() => self.most_relevant(rule, built_in.as_ref(), &statistics)?,
             named => named,
         };
@@ -65,45 +64,76 @@ impl Library {
         let wordings: Vec<&str> =
             [rule.title].into_iter().chain(built_in.map(|cited| cited.quote.as_str())).collect();
         let query = wordings.join(". ");
-        let hits = self.search(&query, Method::Hybrid, CONSIDERED)?;
-        let quotes: Vec<(&Hit, &str)> =
-            hits.iter().flat_map(|hit| quotable(hit).into_iter().map(move |quote| (hit, quote))).collect();
-        let in_place = |&(hit, quote): &(&Hit, &str)| {
-            format!(
-                "{}: {}",
-                hit.section.rsplit(" > ").find(|part| part.contains(char::is_lowercase)).unwrap_or_default(),
-                without_markup(quote)
-            )
-        };
-        let texts: Vec<String> = quotes.iter().map(in_place).collect();
-
-        let mut relevances = vec![0f32; texts.len()];
-        for wording in &wordings {
-            let stems = terms(wording).into_iter().collect::<BTreeSet<_>>().into_iter();
-            let weighted =
-                stems.map(|stem| Ok((statistics.rarity(&stem)?, stem))).collect::<Result<Vec<_>>>()?;
-            let total: f32 = weighted.iter().map(|(weight, _)| weight).sum();
-            for (relevance, text) in relevances.iter_mut().zip(&texts) {
-                let own = terms(text);
-                let shared: f32 =
-                    weighted.iter().filter(|(_, stem)| own.contains(stem)).map(|(weight, _)| weight).sum();
-                *relevance = relevance.max(shared / total);
+        let mut hits = self.search(&query, Method::Hybrid, SEARCHED)?;
+        hits.retain(|hit| hit.subjects.is_empty() || hit.subjects.contains(&Subject::of_rule(rule.id)));
+        let asked = self.embedder.as_ref().map(|embedder| embedder.embed(&[query], &())).transpose()?;
+        let mut best: Option<Citation> = None;
+        for (hit, quote) in
+            hits.iter().take(WEIGHED).flat_map(|hit| quotable(hit).into_iter().map(move |quote| (hit, quote)))
+        {
+            let text = without_markup(quote);
+            if built_in.is_some() && !self.is_nearest_rule(rule, &text)? {
+                continue;
+            }
+            let shares = wordings.iter().map(|wording| shared_words(wording, &text, statistics));
+            let mut relevance = shares.collect::<Result<Vec<_>>>()?.into_iter().fold(0.0, f32::max);
+            if let Some((embedder, asked)) = self.embedder.as_ref().zip(asked.as_ref()) {
+                let similarity: f32 =
+                    asked[0].iter().zip(&embedder.embed(&[text], &())?[0]).map(|(a, b)| a * b).sum();
+                relevance = (relevance + similarity) / 2.0;
+            }
+            relevance *= if is_requirement(quote) { 1.0 } else { DESCRIPTION_DISCOUNT };
+            relevance *= (PLAIN_SENTENCE_WORDS / quote.split_whitespace().count() as f32).min(1.0).sqrt();
+            if relevance > best.as_ref().map_or(THRESHOLD, |best| best.relevance) {
+                best = Some(citation(hit, quote, relevance));
             }
         }
-        let mut threshold = KEYWORD_THRESHOLD;
-        if let Some(embedder) = &self.embedder {
-            let asked = embedder.embed(&[query], &())?.remove(0);
-            for (relevance, vector) in relevances.iter_mut().zip(embedder.embed(&texts, &())?) {
-                let similarity: f32 = asked.iter().zip(vector).map(|(a, b)| a * b).sum();
-                *relevance = 0.7 * similarity + 0.3 * *relevance;
-            }
-            threshold = HYBRID_THRESHOLD;
-        }
-        let best = quotes.into_iter().zip(relevances).rev().max_by(|a, b| a.1.total_cmp(&b.1));
-        Ok(best
-            .filter(|&(_, relevance)| relevance >= threshold)
-            .map(|((hit, quote), relevance)| citation(hit, quote, relevance)))
+        Ok(best)
     }
+
+    /// A sentence that fits some other rule's built-in clause clearly better is about that rule.
+    fn is_nearest_rule(&self, rule: &Rule, sentence: &str) -> Result<bool> {
+        let packs = &self.packs()?.segment.keywords;
+        let statistics = Statistics(vec![packs]);
+        let own = packs.search(&Query::mentions(rule.id), 1, &statistics)?;
+        let nearest = packs.search(&Query::words(sentence), WEIGHED, &statistics)?;
+        Ok(nearest.iter().any(|&(clause, score)| {
+            own.iter().any(|own| own.0 == clause) && score >= NEAR_ENOUGH * nearest[0].1
+        }))
+    }
+}
+
+/// The first sentence of a clause that names the rule by its id.
+fn naming(rule: &Rule, parts: &[Part], statistics: &Statistics) -> Result<Option<Citation>> {
+    for part in parts {
+        if let Some(&(number, _)) =
+            part.segment.keywords.search(&Query::mentions(rule.id), 1, statistics)?.first()
+        {
+            let hit = part.hit(number, 1.0, None)?;
+            return Ok(quotable(&hit).first().map(|quote| citation(&hit, quote, 1.0)));
+        }
+    }
+    Ok(None)
+}
+
+/// The share of a wording's words that a sentence holds, with rare words counting most.
+fn shared_words(wording: &str, sentence: &str, statistics: &Statistics) -> Result<f32> {
+    let (held, mut shared, mut total) = (terms(sentence), 0.0, f32::MIN_POSITIVE);
+    for stem in terms(wording).into_iter().collect::<BTreeSet<_>>() {
+        let weight = statistics.rarity(&stem)?;
+        shared += if held.contains(&stem) { weight } else { 0.0 };
+        total += weight;
+    }
+    Ok(shared / total)
+}
+
+/// A numbered clause, a sentence with a word of obligation, or one that starts with a command.
+fn is_requirement(sentence: &str) -> bool {
+    let obliges = pattern!(
+        r"(?xi) (?-u:\b) (shall|must|should|never|always|do\ not|don't|may\ not|required|recommended|forbidden|prohibited|not\ allowed) (?-u:\b)
+        | ^ [^a-z]* (use|avoid|prefer|ensure|check|test|keep|make|declare|define|give|remove|validate|limit|no|only|each|every) (?-u:\b)"
+    );
+    leading_id(sentence).is_some() || obliges.is_match(sentence)
 }
 
 /// The chunk's sentences that say enough to stand alone. A short paragraph or table row is kept whole.

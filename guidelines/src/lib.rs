@@ -12,6 +12,7 @@ mod index;
 mod library;
 mod packs;
 mod shelf;
+mod subject;
 
 pub use cite::Citation;
 pub use error::{Error, Result};
@@ -19,3 +20,4 @@ pub use extract::is_document;
 pub use library::{Hit, Library, Method};
 pub use packs::built_in_packs;
 pub use shelf::{Change, Document, Failure, Input, Shelf, Updated};
+pub use subject::Subject;

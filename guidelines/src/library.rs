@@ -1,6 +1,6 @@
 //! Searches several shelves as one, by keywords and by meaning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use cordon_models::{Embedder, Progress};
 use serde::{Deserialize, Serialize};
@@ -10,12 +10,16 @@ use crate::error::{Error, Result};
 use crate::index::{Keywords, Query, Segment, Statistics, Vector};
 use crate::packs;
 use crate::shelf::{Document, Shelf};
+use crate::subject::Subject;
 
 /// Chunks that each kind of search puts forward from each segment.
 const CANDIDATES: usize = 60;
 
 /// The keywords' share of a fused score.
-const KEYWORD_WEIGHT: f32 = 0.3;
+const KEYWORD_WEIGHT: f32 = 0.25;
+
+/// Each further hit from one document counts this much less, so that no one document crowds the others out.
+const REPEAT_DISCOUNT: f32 = 0.97;
 
 /// Above any fused score: a clause that the query names by its id comes first.
 const NAMED_CLAUSE: f32 = 2.0;
@@ -43,6 +47,8 @@ pub struct Hit {
     pub similarity: Option<f32>,
     #[serde(skip)]
     pub(crate) chunk: Chunk,
+    #[serde(skip)]
+    pub(crate) subjects: Vec<Subject>,
 }
 
 /// A segment and its documents.
@@ -68,6 +74,7 @@ impl Part {
             score,
             similarity,
             chunk,
+            subjects: document.subjects.clone(),
         })
     }
 }
@@ -149,6 +156,18 @@ impl Library {
         let hit = |(score, similarity, index, number): (f32, Option<f32>, usize, u32)| {
             self.parts[index].hit(number, score, similarity)
         };
-        ranked.into_iter().take(limit).map(hit).collect()
+        let mut hits: Vec<Hit> =
+            ranked.into_iter().take(limit + CANDIDATES / 2).map(hit).collect::<Result<_>>()?;
+        if method == Method::Hybrid {
+            let mut discounts: HashMap<String, f32> = HashMap::new();
+            for hit in &mut hits {
+                let discount = discounts.entry(hit.document.clone()).or_insert(1.0);
+                hit.score *= *discount;
+                *discount *= REPEAT_DISCOUNT;
+            }
+            hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        }
+        hits.truncate(limit);
+        Ok(hits)
     }
 }

@@ -35,6 +35,7 @@ pub(crate) fn index() -> Result<Part> {
             sha256,
             pages: None,
             chunks: chunks.len(),
+            subjects: Vec::new(),
             warnings: Vec::new(),
         });
         all.extend(chunks);

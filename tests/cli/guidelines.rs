@@ -142,11 +142,9 @@ fn a_damaged_index_is_rebuilt_and_a_later_format_is_left_alone() {
     let site = Site::with(&[("lab.md", STANDARD), ("code/a.st", DIVISION)]);
     site.run("guidelines add lab.md");
     fs::remove_dir_all(site.path("../home/guidelines/site/segments")).unwrap();
-    site.run("guidelines search zero").assert_fails("reindex");
-    let report = site.audit("code");
-    assert!(report["complete"] == false && report["findings"][0].is_object());
-    site.run("guidelines reindex");
     assert_eq!(search(&site, "zero")["results"][0]["document"], "lab.md");
     site.write("../home/guidelines/site/catalogue.json", "{\"format\": 2}");
     site.run("guidelines add lab.md").assert_fails("later release");
+    let report = site.audit("code");
+    assert!(report["complete"] == false && report["findings"][0].is_object());
 }

@@ -1,25 +1,30 @@
 //! Vectors and their HNSW graph. hnsw_rs builds the graph; it is stored flat and searched in place, because
-//! loading it back into hnsw_rs allocates every edge, which takes longer than a whole search may.
+//! loading it back into hnsw_rs would allocate every edge for the sake of one search.
 //!
-//! The file is a header (dimensions, then the number of chunks), and for each chunk its vector, whether it is in an
-//! upper layer, and its neighbours. Numbers are little-endian.
+//! The file is a header (dimensions, then the number of chunks), and for each chunk its vector and its
+//! neighbours. Numbers are little-endian.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
-use hnsw_rs::prelude::{Distance, Hnsw};
+use hnsw_rs::prelude::{Distance, Hnsw, Point};
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
 
-/// HNSW's `M`. The bottom layer has twice as many neighbours.
+/// HNSW's `M`. A point has twice as many neighbours.
 const CONNECTIONS: usize = 16;
-const LAYERS: usize = 16;
 const BUILD_BREADTH: usize = 100;
-const SEARCH_BREADTH: usize = 400;
+const SEARCH_BREADTH: usize = 200;
+
+/// A search starts from the best of every so many points, which stand in for the upper layers.
+const ENTRY_STRIDE: usize = 16;
 
 const HEADER: usize = 8;
-const LINKS: usize = 1 + 2 * CONNECTIONS * 4;
+/// Of a stored point: its own, and room for links back from others.
+const NEIGHBOURS: usize = 3 * CONNECTIONS;
+const LINKS: usize = 4 * NEIGHBOURS;
 const NO_NEIGHBOUR: u32 = u32::MAX;
 
 /// A direction, as signed bytes and then the factor that makes its length 1.
@@ -51,6 +56,21 @@ impl Distance<u8> for Cosine {
     }
 }
 
+/// A point with no link to it is never found. This links back, nearest neighbours first.
+fn both_ways(nearest_first: &[Vec<usize>]) -> Vec<Vec<u32>> {
+    let mut links = vec![Vec::new(); nearest_first.len()];
+    for rank in 0..2 * CONNECTIONS {
+        let pairs =
+            nearest_first.iter().enumerate().filter_map(|(point, others)| Some((point, *others.get(rank)?)));
+        for (from, to) in pairs.flat_map(|(point, other)| [(point, other), (other, point)]) {
+            if links[from].len() < NEIGHBOURS && !links[from].contains(&(to as u32)) {
+                links[from].push(to as u32);
+            }
+        }
+    }
+    links
+}
+
 pub struct Vectors {
     bytes: Vec<u8>,
     /// Of one vector, in bytes.
@@ -61,23 +81,25 @@ pub struct Vectors {
 impl Vectors {
     /// Inserts one at a time, so that the same vectors give the same graph.
     pub fn encode(vectors: &[Vector]) -> Vec<u8> {
-        let mut graph = Hnsw::new(CONNECTIONS, vectors.len(), LAYERS, BUILD_BREADTH, Cosine);
+        // One layer: hnsw_rs links back to a point only in its top layer, which cuts the bottom one into islands.
+        let mut graph = Hnsw::new(CONNECTIONS, vectors.len(), 1, BUILD_BREADTH, Cosine);
         graph.set_keeping_pruned(true);
-        vectors.iter().enumerate().for_each(|(number, vector)| graph.insert_slice((&vector.0, number)));
+        // In a scattered order, so that early points give the graph its long links.
+        let mut order: Vec<usize> = (0..vectors.len()).collect();
+        order.sort_by_key(|number| number.reverse_bits());
+        order.into_iter().for_each(|number| graph.insert_slice((&vectors[number].0, number)));
         let mut points: Vec<_> = graph.get_point_indexation().into_iter().collect();
         points.sort_by_key(|point| point.get_origin_id());
         let mut bytes = [vectors[0].0.len() as u32, vectors.len() as u32].map(u32::to_le_bytes).concat();
-        for point in points {
-            let neighbours =
-                point.get_neighborhood_id().into_iter().flatten().map(|neighbour| neighbour.d_id as u32);
+        let bottom = |point: &Arc<Point<u8>>| {
+            point.get_neighborhood_id()[0].iter().map(|neighbour| neighbour.d_id).collect()
+        };
+        for (point, neighbours) in
+            points.iter().zip(both_ways(&points.iter().map(bottom).collect::<Vec<_>>()))
+        {
             bytes.extend(point.get_v());
-            bytes.push(u8::from(point.get_point_id().0 > 0));
-            bytes.extend(
-                neighbours
-                    .chain(std::iter::repeat(NO_NEIGHBOUR))
-                    .take(2 * CONNECTIONS)
-                    .flat_map(u32::to_le_bytes),
-            );
+            let padded = neighbours.into_iter().chain(std::iter::repeat(NO_NEIGHBOUR)).take(NEIGHBOURS);
+            bytes.extend(padded.flat_map(u32::to_le_bytes));
         }
         bytes
     }
@@ -113,11 +135,11 @@ impl Vectors {
         all.into_iter().take(limit).map(|(_, Reverse(number))| number).collect()
     }
 
-    /// The numbers of the nearest chunks, by walking the bottom layer from the best points of those above it.
+    /// The numbers of the nearest chunks, by walking the graph.
     pub fn nearest(&self, query: &Vector, limit: usize) -> Vec<u32> {
         let breadth = SEARCH_BREADTH.max(limit);
-        let is_entry = |&number: &u32| self.count as usize <= breadth || self.record(number).1[0] == 1;
-        let mut fresh: Vec<u32> = (0..self.count).filter(is_entry).collect();
+        let stride = if self.count as usize <= breadth { 1 } else { ENTRY_STRIDE };
+        let mut fresh: Vec<u32> = (0..self.count).step_by(stride).collect();
         let mut seen: FxHashSet<u32> = fresh.iter().copied().collect();
         let (mut open, mut best) = (BinaryHeap::new(), BinaryHeap::new());
         loop {
@@ -131,8 +153,7 @@ impl Vectors {
             let is_promising =
                 |next: &_| best.len() < breadth || best.peek().is_some_and(|Reverse(worst)| next >= worst);
             let Some((_, Reverse(next))) = open.pop().filter(is_promising) else { break };
-            let neighbours =
-                self.record(next).1[1..].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+            let neighbours = self.record(next).1.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
             fresh.extend(neighbours.filter(|&number| number < self.count && seen.insert(number)));
         }
         best.into_sorted_vec().into_iter().take(limit).map(|Reverse((_, Reverse(number)))| number).collect()

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error, Result};
 use crate::index::Segment;
+use crate::subject::Subject;
 
 const FORMAT: u32 = 1;
 const CATALOGUE: &str = "catalogue.json";
@@ -53,6 +54,8 @@ pub struct Document {
     pub sha256: String,
     pub pages: Option<u32>,
     pub chunks: usize,
+    /// The kinds of code that it is cited for; all, if there are none.
+    pub subjects: Vec<Subject>,
     /// What could not be read of it.
     pub warnings: Vec<String>,
 }
@@ -116,7 +119,7 @@ impl Shelf {
         Ok(documents)
     }
 
-    /// Each segment with its documents. Vectors that another embedder made, or none, are made anew first.
+    /// Each segment with its documents. An index that is damaged, or not of this embedder, is built anew.
     pub(crate) fn open(
         &self,
         embedder: Option<&Embedder>,
@@ -127,21 +130,20 @@ impl Shelf {
             self.update(Change::Add(Vec::new()), embedder, progress)?;
             catalogue = self.catalogue()?;
         }
-        loop {
+        let open_all = |catalogue: &Catalogue| -> Result<Vec<_>> {
             let open = |listing: &Listing| {
                 let has_vectors = embedder.is_some() && !listing.is_stale(embedder);
                 Ok((Segment::open(&self.segment_folder(listing), has_vectors)?, listing.documents.clone()))
             };
-            let opened: Result<Vec<_>> = catalogue.segments.par_iter().map(open).collect();
-            if opened.is_ok() {
-                return opened;
+            catalogue.segments.par_iter().map(open).collect()
+        };
+        open_all(&catalogue).or_else(|_| {
+            // Either another process has replaced the catalogue and deleted what it named, or the index is damaged.
+            if self.catalogue()? == catalogue {
+                self.update(Change::Reindex, embedder, progress)?;
             }
-            // Another process may have replaced the catalogue, and deleted what the old one names.
-            match self.catalogue()? {
-                same if same == catalogue => return opened,
-                newer => catalogue = newer,
-            }
-        }
+            open_all(&self.catalogue()?)
+        })
     }
 
     fn segment_folder(&self, listing: &Listing) -> PathBuf {

@@ -16,6 +16,7 @@ use crate::chunk::{Chunk, chunks};
 use crate::error::{At, Result};
 use crate::extract::extract;
 use crate::index::{Segment, Vector};
+use crate::subject::Subject;
 
 /// A segment is closed once it has this many chunks. It bounds the work of removing one document.
 const FULL_SEGMENT: usize = 6000;
@@ -108,7 +109,15 @@ impl Shelf {
             }
             let chunks = chunks(&name, &extracted.blocks, &tokens);
             let (pages, warnings) = (extracted.pages, extracted.warnings);
-            let document = Document { name, origin, sha256, pages, chunks: chunks.len(), warnings };
+            let document = Document {
+                name,
+                origin,
+                sha256,
+                pages,
+                chunks: chunks.len(),
+                subjects: Subject::of_document(&chunks),
+                warnings,
+            };
             let embedder = embedder.map(|embedder| embedder.fingerprint.clone());
             Ok(Ok(Entry { document, chunks, vectors: Vec::new(), embedder }))
         };
