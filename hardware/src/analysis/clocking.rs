@@ -97,10 +97,12 @@ impl<'a> View<'a> {
         Some((block, &block.registers[index]))
     }
 
-    /// The constant that an initialiser or an `initial` block gives to some bits.
+    /// The constant that an initialiser or an `initial` block gives to some bits. The block runs later.
     pub fn power_up_value(self, bits: Bits) -> Option<Value> {
-        let (_, drive) =
-            self.drives_over(bits).find(|(_, drive)| self.kind_of(drive.process) == ProcessKind::Initial)?;
+        let (_, drive) = self
+            .drives_over(bits)
+            .filter(|(_, drive)| self.kind_of(drive.process) == ProcessKind::Initial)
+            .max_by_key(|(_, drive)| self.process(drive.process).syntax.is_some())?;
         super::Tap::of_drive(drive, bits).value(&self.graph).filter(|value| value.width() == bits.width)
     }
 

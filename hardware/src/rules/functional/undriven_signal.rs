@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::View;
-use crate::ir::{Bits, ProcessKind, SignalId, SignalTraits};
+use crate::ir::{Bits, ProcessKind, Read, SignalId, SignalTraits};
 use crate::rules::{BASE, example};
 use crate::syntax::ast::{Direction, Storage};
 
@@ -73,9 +73,12 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
         }
         let is_whole = holes[0] == view.whole(id);
         // An array that is indexed by a variable need not fill entries that no index reaches.
-        let reads = view
-            .reads_of(id)
-            .filter(|read| is_whole || !signal.ty.is_unpacked() || read.bits.width < signal.ty.width);
+        let is_indexed = |read: &Read| {
+            read.bits == view.whole(id)
+                && signal.ty.dimension().element.width > 1
+                && view.text(read.span).contains('[')
+        };
+        let reads = view.reads_of(id).filter(|read| is_whole || !is_indexed(read));
         let mut reads = reads.filter(|read| !matches!(view.kind_of(read.process), ProcessKind::Initial));
         let used = reads.find_map(|read| {
             let hole = holes.iter().find_map(|hole| view.observed(hole.overlap(read.bits)?).next())?;

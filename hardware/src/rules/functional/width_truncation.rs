@@ -101,16 +101,11 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             .into_iter()
             .find(|bits| bits.low >= transfer.target_width);
         let cause = wide.map_or(view.text(transfer.span), |bits| view[bits.signal].name);
-        // A working value whose top bits serve elsewhere is often bounded by more than its width.
-        let is_working = wide.is_some_and(|bits| {
-            view[bits.signal].direction.is_none()
-                && !view[bits.signal].drives.is_empty()
-                && view
-                    .drives_over(bits)
-                    .all(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Connection)
-                && view.reads_of(bits.signal).count() > 2
-        });
-        let finding = report(view, transfer).severity(if is_working { Severity::Low } else { RULE.severity });
+        let finding = match wide.and_then(|bits| working_value(view, bits)) {
+            Some(ProcessKind::Clocked) => report(view, transfer).severity(Severity::Low),
+            Some(_) => continue,
+            None => report(view, transfer),
+        };
         let is_port = !transfer.span.contains(transfer.target);
         let target = view.text(if is_port { transfer.span } else { transfer.target });
         groups.add(
@@ -119,6 +114,17 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             if is_port { finding.related(transfer.target, "the port") } else { finding },
         );
     }
+}
+
+/// What computes a value that the module makes and uses in several places. More than its width bounds such
+/// a value.
+fn working_value(view: View, bits: Bits) -> Option<ProcessKind> {
+    let (signal, (_, drive)) = (
+        &view[bits.signal],
+        view.drives_over(bits).find(|(_, drive)| view.kind_of(drive.process) != ProcessKind::Initial)?,
+    );
+    let kind = view.kind_of(drive.process);
+    (signal.direction.is_none() && signal.reads.len() > 2 && kind != ProcessKind::Connection).then_some(kind)
 }
 
 fn dropped(view: View, &Transfer { value, target_width, .. }: &Transfer) -> Tap {
