@@ -43,7 +43,9 @@ print(sum(len(text.splitlines()) for text in texts) / (time.perf_counter() - sta
 
 def stage_text(corpus: Path, folder: Path) -> None:
     for path in corpus.rglob("*"):
-        if path.suffix.lower() in TEXT_SUFFIXES + DECLARATION_SUFFIXES:
+        is_source = path.suffix.lower() in TEXT_SUFFIXES + DECLARATION_SUFFIXES
+        # A drawn TwinCAT body is many lines of XML, which would flatter the rate.
+        if is_source and b"<XmlArchive>" not in path.read_bytes():
             copy = folder / path.relative_to(corpus)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, copy)

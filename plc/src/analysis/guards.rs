@@ -43,6 +43,14 @@ pub struct Condition<'a> {
     pub holds: bool,
 }
 
+/// One thing that must hold for a statement to run.
+struct Requirement<'a> {
+    /// The guard or call that it comes from.
+    source: Key,
+    /// What is tested and where, if that is known.
+    test: Option<(Condition<'a>, Site<'a>)>,
+}
+
 /// How control may leave a block early.
 #[derive(Default)]
 struct Escapes<'a> {
@@ -211,15 +219,18 @@ impl<'a> Analysis<'a> {
     }
 
     /// What must hold for a statement to run.
-    fn requirements(&self, site: Site<'a>) -> Vec<Key> {
+    fn requirements(&self, site: Site<'a>) -> Vec<Requirement<'a>> {
         let mut found = Vec::new();
         for guard in self.guards(site) {
+            let source = Key::of(guard.id);
             match guard.conditions() {
                 Some(conditions) => {
                     let simple = conditions.into_iter().flat_map(|condition| self.conjuncts(condition));
-                    found.extend(simple.map(|condition| condition.expr.key.with(condition.holds)));
+                    found.extend(
+                        simple.map(|condition| Requirement { source, test: Some((condition, guard.site)) }),
+                    );
                 }
-                None => found.push(Key::of(guard.id)),
+                None => found.push(Requirement { source, test: None }),
             }
         }
         let dispatched = |call: usize| {
@@ -228,8 +239,23 @@ impl<'a> Analysis<'a> {
         let shared = self.call_path(site).filter(|site| {
             self.calls.is_shared(site.routine) || self.calls.parent(site.routine).is_some_and(dispatched)
         });
-        found.extend(shared.map(|site| Key::of(("called", site.routine))));
         found
+            .extend(shared.map(|site| Requirement { source: Key::of(("called", site.routine)), test: None }));
+        found
+    }
+
+    /// Whether two requirements are one, or test the same thing with no write to it in between.
+    fn are_alike(&self, first: &Requirement<'a>, second: &Requirement<'a>) -> bool {
+        let (Some((one, here)), Some((other, there))) = (first.test, second.test) else {
+            return first.source == second.source;
+        };
+        let changed = || {
+            let numbers = here.stmt.number.min(there.stmt.number)..here.stmt.number.max(there.stmt.number);
+            let mut between = self.uses.accesses_among(here.routine, numbers).iter();
+            between.any(|access| access.may_write() && one.expr.depends_on(access.place))
+        };
+        (one.expr.key, one.holds) == (other.expr.key, other.holds)
+            && (here.routine != there.routine || !changed())
     }
 
     /// Whether `second` runs in every scan in which `first` does.
@@ -239,7 +265,10 @@ impl<'a> Analysis<'a> {
         }
         let known = self.requirements(first);
         self.calls.tree(first.routine) == self.calls.tree(second.routine)
-            && self.requirements(second).iter().all(|required| known.contains(required))
+            && self
+                .requirements(second)
+                .iter()
+                .all(|required| known.iter().any(|it| self.are_alike(it, required)))
     }
 
     /// Whether a guard that is entered after `merge` may pick among the paths that met there.

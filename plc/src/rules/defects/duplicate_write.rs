@@ -27,6 +27,7 @@ block!("VAR_OUTPUT motor : BOOL; END_VAR", "motor := TRUE;", "motor := FALSE;"),
     misses: &[
         block!("VAR_INPUT auto, jog : BOOL; END_VAR VAR_OUTPUT motor : BOOL; END_VAR", "motor := auto;", "IF jog THEN motor := TRUE; END_IF;"),
         block!("VAR_INPUT auto, safe : BOOL; END_VAR VAR_OUTPUT motor : BOOL; END_VAR", "motor := auto;", "motor := motor AND safe;"),
+block!("VAR_OUTPUT stage : INT; END_VAR VAR ok : BOOL; END_VAR", "IF NOT ok THEN RETURN; END_IF;", "stage := 1; ok := Test();", "IF NOT ok THEN RETURN; END_IF;", "stage := 2;"),
         ladder!({Go: BOOL, Halt: BOOL, Fan: BOOL}, "XIC(Go)OTL(Fan);", "XIC(Halt)OTU(Fan);"),
         ladder!({Auto: BOOL, Go: BOOL, Fan: BOOL}, Main: ["XIC(Auto)JSR(A,0);", "XIO(Auto)JSR(B,0);"], A: ["XIC(Go)OTE(Fan);"], B: ["XIO(Go)OTE(Fan);"]),
     ],

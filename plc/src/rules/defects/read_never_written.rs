@@ -28,6 +28,9 @@ pub static RULE: Rule = Rule {
 /// A project with no inputs at all and more such variables than this is driven by hand, or by a simulator.
 const MOST_WITHOUT_INPUTS: usize = 2;
 
+/// More such variables than this share a cause, such as an I/O map that is missing, and are one finding.
+const MOST_LISTED: usize = 4;
+
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let program = subject.program;
     let Some(running) = subject.running_routines() else { return Vec::new() };
@@ -59,5 +62,10 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let finding = subject.finding(&RULE, read.site, read.expr.span, format!("`{}` is read, but nothing ever writes it", read.expr));
         finding.help(format!("assign `{}`, or give it an initial value", read.expr))
     };
+    if let [first, rest @ ..] = &reads[..] && reads.len() > MOST_LISTED {
+        let message = format!("`{}` and {} other variables are read, but nothing ever writes them", first.expr, rest.len());
+        let also = |all: Finding, read: &&Access| all.related(read.expr.span, format!("nothing writes `{}`", read.expr));
+        return vec![rest.iter().fold(Finding { message, ..finding(first) }, also)];
+    }
     reads.into_iter().map(finding).collect()
 }
