@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 SAMPLE_SIZE = 60
-SEED = 3
+SEED = 4
 LONGEST_PLACE = 12
 
 Json = dict[str, Any]

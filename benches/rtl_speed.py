@@ -18,7 +18,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-RUNS = 9
+RUNS = 15
 HEADERS = (".svh", ".vh", ".h")
 PRIM = "vendor/lowrisc_ip/ip/prim/rtl"
 
