@@ -31,9 +31,7 @@ def audit(cordon: Path, path: Path) -> Json:
     with tempfile.TemporaryDirectory() as home:
         command = [str(cordon), "audit", str(path), "--no-model", "--format", "json"]
         environment = {**os.environ, "CORDON_HOME": home}
-        done = subprocess.run(
-            command, env=environment, capture_output=True, check=False
-        )
+        done = subprocess.run(command, env=environment, capture_output=True, check=False)
     if done.returncode not in (0, 2, 3):
         sys.exit(f"the audit of {path} ended with {done.returncode}")
     report: Json = json.loads(done.stdout)
@@ -46,9 +44,7 @@ def is_meant_to_pass(path: Path) -> bool:
 
 
 def summarise(folder: Path, report: Json) -> str:
-    files = [
-        file for file in report["files"] if str(file.get("format")).endswith("verilog")
-    ]
+    files = [file for file in report["files"] if str(file.get("format")).endswith("verilog")]
     if folder.name.endswith("sv-tests"):
         files = [file for file in files if is_meant_to_pass(folder / file["path"])]
     read = sum(file["status"] == "read" for file in files)
@@ -75,9 +71,7 @@ def score_bugs(listing: Path, reports: dict[str, Json]) -> None:
     for bug in bugs:
         findings = reports[bug["repo"].replace("/", "+")]["findings"]
         rule = f"rtl/{bug['expected_rule']}"
-        if any(
-            finding["rule"] == rule and points_at(finding, bug) for finding in findings
-        ):
+        if any(finding["rule"] == rule and points_at(finding, bug) for finding in findings):
             found += 1
         else:
             print(f"missed {rule} at {bug['path']}:{bug['line_from']}")
@@ -87,22 +81,12 @@ def score_bugs(listing: Path, reports: dict[str, Json]) -> None:
 def main(corpus: Path, cordon: Path, bugs: Path | None = None) -> None:
     folders = sorted(path for path in corpus.iterdir() if path.is_dir())
     reports = {folder.name: audit(cordon, folder) for folder in folders}
-    print(
-        "| Design | Files read | Lines | Medium or above per 1,000 lines |\n|---|---|---|---|"
-    )
-    print(
-        *(summarise(folder, reports[folder.name]) for folder in folders), "", sep="\n"
-    )
+    print("| Design | Files read | Lines | Medium or above per 1,000 lines |\n|---|---|---|---|")
+    print(*(summarise(folder, reports[folder.name]) for folder in folders), "", sep="\n")
     if bugs:
         score_bugs(bugs, reports)
-    findings = [
-        (name, found)
-        for name, report in reports.items()
-        for found in report["findings"]
-    ]
-    for name, finding in random.Random(SEED).sample(
-        findings, min(SAMPLE_SIZE, len(findings))
-    ):
+    findings = [(name, found) for name, report in reports.items() for found in report["findings"]]
+    for name, finding in random.Random(SEED).sample(findings, min(SAMPLE_SIZE, len(findings))):
         place = f"{name}/{finding['location']['path']}:{finding['location']['line']}"
         print(finding["rule"], place, finding["message"], sep="\t")
 

@@ -53,10 +53,7 @@ DESIGNS = (
         "lowRISC+ibex",
         "ibex_core",
         (
-            *(
-                f"{PRIM}/prim_{name}_pkg.sv"
-                for name in ("util", "mubi", "secded", "cipher")
-            ),
+            *(f"{PRIM}/prim_{name}_pkg.sv" for name in ("util", "mubi", "secded", "cipher")),
             f"{PRIM}/prim_assert.sv",
             f"{PRIM}/prim_flop_macros.sv",
             "rtl/*.sv",
@@ -69,27 +66,17 @@ DESIGNS = (
 
 def stage(design: Design, corpus: Path, folder: Path) -> list[str]:
     """Copy a design's files into one folder, and return its sources with packages first."""
-    found = [
-        path
-        for glob in design.globs
-        for path in sorted((corpus / design.folder).glob(glob))
-    ]
-    kept = [
-        path for path in found if not any(word in path.name for word in design.left_out)
-    ]
+    found = [path for glob in design.globs for path in sorted((corpus / design.folder).glob(glob))]
+    kept = [path for path in found if not any(word in path.name for word in design.left_out)]
     if not kept:
         sys.exit(f"no files of {design.name} in {corpus / design.folder}")
     for path in kept:
         shutil.copy(path, folder)
     sources = [path.name for path in kept if path.suffix not in HEADERS]
-    return sorted(
-        sources, key=lambda name: (not name.startswith("prim"), "_pkg" not in name)
-    )
+    return sorted(sources, key=lambda name: (not name.startswith("prim"), "_pkg" not in name))
 
 
-def measure(
-    command: list[str], folder: Path, statuses: tuple[int, ...]
-) -> tuple[float, float]:
+def measure(command: list[str], folder: Path, statuses: tuple[int, ...]) -> tuple[float, float]:
     """One whole process: its seconds, and its peak resident megabytes."""
     environment = {**os.environ, "CORDON_HOME": str(folder.parent / "home")}
     start = time.perf_counter()
@@ -120,13 +107,8 @@ def main(corpus: Path, cordon: Path, verilator: Path) -> None:
             lint = [str(verilator), "--lint-only", "-Wall", "-Wno-fatal"]
             lint += ["-DSYNTHESIS", "-Uverilator", "--top-module", design.top, *sources]
             # The tools take turns, so that a busy moment falls on both.
-            runs = [
-                (*measure(audit, folder, (0, 2)), *measure(lint, folder, (0,)))
-                for _ in range(RUNS)
-            ]
-        ours, our_memory, theirs, their_memory = map(
-            statistics.median, zip(*runs, strict=True)
-        )
+            runs = [(*measure(audit, folder, (0, 2)), *measure(lint, folder, (0,))) for _ in range(RUNS)]
+        ours, our_memory, theirs, their_memory = map(statistics.median, zip(*runs, strict=True))
         print(
             f"| {design.name} | {ours * 1000:.0f} ms | {theirs * 1000:.0f} ms "
             f"| {theirs / ours:.1f} | {our_memory:.0f} MB | {their_memory:.0f} MB |"
