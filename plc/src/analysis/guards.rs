@@ -254,8 +254,9 @@ impl<'a> Analysis<'a> {
             let mut between = self.uses.accesses_among(here.routine, numbers).iter();
             between.any(|access| access.may_write() && one.expr.depends_on(access.place))
         };
+        let repeated = || one.expr.value().is_none() && (here.routine != there.routine || !changed());
         (one.expr.key, one.holds) == (other.expr.key, other.holds)
-            && (here.routine != there.routine || !changed())
+            && (first.source == second.source || repeated())
     }
 
     /// Whether `second` runs in every scan in which `first` does.

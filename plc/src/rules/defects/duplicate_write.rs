@@ -1,7 +1,6 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Access, AccessKind, Guard, Site};
-use crate::analysis::flow::fixed_outcome;
 use crate::analysis::words::has_word;
 use crate::ir::{Ty, VarKind};
 use crate::model::{Area, AssignKind, Dialect, Section};
@@ -75,11 +74,9 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     let (from, to) = (first.site.routine, second.site.routine);
     let same_storage = subject.program.is_singular(first.place.root) || subject.calls.share_instance(from, to);
     let unconditional = |site: Site<'a>| subject.guards(site).next().is_none();
-    let is_default = first.value.is_some_and(|value| value.value().is_some()) && !is_coil(first)
-        && (is_cleared_first(subject, first, second) || is_in_reset_block(subject, first)); let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
-    let conditions = || subject.uses.guards.around(first.site).filter_map(Guard::conditions).flatten();
-    let switched_off = || conditions().flat_map(|it| subject.conjuncts(it)).any(|it| fixed_outcome(it.expr) == Some(!it.holds));
-    if !same_storage || switched_off() || is_default || same_value || subject.uses.guards.in_loop(first.site) && !is_coil(first) {
+    let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
+    let is_scratch = subject.uses.guards.in_loop(first.site) && !is_coil(first);
+    if !same_storage || same_value || is_scratch || is_default(subject, first, second) || is_switched_off(subject, first) {
         None
     } else if subject.implies(first.site, second.site) {
         Some(true)
@@ -90,13 +87,24 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
         // Without their tasks, two programs are still taken to run in every scan.
         let scheduled = |site: Site<'a>| subject.call_path(site).last().is_some_and(|top| subject.is_program_body(top.routine));
         let both = [first.site, second.site].into_iter().all(|site| unconditional(site) && scheduled(site));
-        (both && first.value.is_none_or(|value| value.value().is_none()) && subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root)).then_some(false)
+        let computed = first.value.is_none_or(|value| value.value().is_none());
+        let unordered = subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root);
+        (both && computed && unordered).then_some(false)
     }
 }
 
-/// Whether the first write only clears what the second then computes.
-fn is_cleared_first<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>) -> bool {
-    first.stored_truth() == Some(false) && second.stored_truth().is_none() && subject.implies(second.site, first.site)
+/// Whether the first write is a constant that is meant to stand only until something better is known.
+fn is_default<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>) -> bool {
+    let clears = first.stored_truth() == Some(false) && second.stored_truth().is_none();
+    let apart = subject.uses.guard(first.site) != subject.uses.guard(second.site);
+    first.value.is_some_and(|value| value.value().is_some())
+        && !is_coil(first)
+        && ((clears || apart) && subject.implies(second.site, first.site) || is_in_reset_block(subject, first))
+}
+
+fn is_switched_off<'a>(subject: &Subject<'a>, write: &Access<'a>) -> bool {
+    let conditions = subject.uses.guards.around(write.site).filter_map(Guard::conditions).flatten();
+    conditions.flat_map(|condition| subject.conjuncts(condition)).any(|term| term.expr.truth() == Some(!term.holds))
 }
 
 /// Whether a write is one of a run of constants, which puts a block in its starting state.
