@@ -121,6 +121,13 @@ impl<'p> Lowering<'_, 'p> {
         if let Some(var) = found {
             return self.variable(var, span);
         }
+        if self.program.dialect() == Dialect::Omron && name.is_any(&["P_On", "P_Off"]) {
+            return Expr::new(
+                ExprKind::Const { value: Value::Bool(name.is("P_On")), named: true },
+                Ty::Bool,
+                span,
+            );
+        }
         if name.is("NULL") {
             return Expr::constant(Value::Int(0), Ty::AnyInt, span);
         }

@@ -60,8 +60,8 @@ fn is_meant(subject: &Subject, site: Site, target: &Expr) -> bool {
     let source = &subject.sources[target.span.source];
     let mut comments = subject.program[site.routine].body.iter().flat_map(|body| &body.comments);
     let explained = comments.any(|comment| source.line_of(comment.start) == source.line_of(target.span.start));
-    let in_out = target.place().is_some_and(|place| subject.program[place.root].section == Section::InOut);
-!declared || in_out || explained || !target.ty.is_elementary() && target.ty != Ty::Unknown || arm.is_some_and(|arm| {
+    let is_interface = target.place().is_some_and(|place| subject.program[place.root].section == Section::InOut || subject.may_be_set_by_panel(place));
+!declared || is_interface || explained || !target.ty.is_elementary() && target.ty != Ty::Unknown || arm.is_some_and(|arm| {
         subject.uses.accesses_within(arm.site).iter().any(|other| other.writes() && other.expr.key == target.key && other.site.stmt.number != site.stmt.number)
     })
 }
