@@ -1,7 +1,9 @@
 """Measures guideline search on a folder of public documents: accuracy, HNSW recall and speed.
 
 The queries are model-written findings. A hit is right if its document's name holds the `document` column and its
-section or text holds the `clause` column; `;` separates alternatives. Odd rows were used to choose the weights.
+section or text holds the `clause` column; `;` separates alternatives. Many documents state the same rule, so
+`also` lists, as document:heading, the hits of any method that were then judged to state it too (model-labelled).
+Odd rows were used to choose the weights.
 """
 
 import argparse
@@ -49,15 +51,22 @@ def is_right(row: dict[str, str], hit: Any) -> bool:
     return in_document and any(plain(key) in plain(hit["section"] + hit["text"]) for key in row["clause"].split(";"))
 
 
+def is_also_right(row: dict[str, str], hit: Any) -> bool:
+    others = [other.split(":", 1) for other in row["also"].split(";") if ":" in other]
+    return any(document in hit["document"] and hit["section"].endswith(heading) for document, heading in others)
+
+
 def accuracy(cordon: Cordon, options: argparse.Namespace) -> None:
     cordon.run("guidelines", "add", options.corpus)
     for kept, dropped in (("pdf", "docx"), ("docx", "pdf")):
         cordon.run("guidelines", "add", options.corpus)
         cordon.run("guidelines", "remove", next(options.corpus.rglob(f"{BOOK}.{dropped}")))
         for method in ("hybrid", "keywords", "vectors"):
-            right = [any(is_right(row, hit) for hit in cordon.search(row["query"], method)) for row in QUERIES]
+            hits = [(row, cordon.search(row["query"], method)) for row in QUERIES]
+            first = [any(is_right(row, hit) for hit in top) for row, top in hits]
+            right = [any(is_right(row, hit) or is_also_right(row, hit) for hit in top) for row, top in hits]
             book = [found for found, row in zip(right, QUERIES, strict=True) if row["document"] == BOOK]
-            parts = {"all": right, "tuning rows": right[::2], "other rows": right[1::2], "book": book}
+            parts = {"all": right, "even rows": right[1::2], "book": book, "without `also`": first}
             shares = [f"{name} {sum(part)}/{len(part)} ({sum(part) / len(part):.1%})" for name, part in parts.items()]
             print(f"book as {kept}, {method}: {', '.join(shares)}", flush=True)
     recall(cordon)

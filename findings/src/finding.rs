@@ -1,6 +1,9 @@
 //! One defect and its evidence.
 
-use crate::{Rule, Severity, Span};
+use crate::{Rule, Severity, Sources, Span};
+
+/// A shorter text is too common to be taken for a secret wherever it stands.
+const MIN_SECRET_BYTES: usize = 4;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
@@ -63,6 +66,12 @@ impl Finding {
             secrets: Vec::new(),
             fix: None,
         }
+    }
+
+    /// The secrets without their quotes, to look for in other places too.
+    pub fn secret_texts<'a>(&'a self, sources: &'a Sources) -> impl Iterator<Item = &'a str> {
+        let texts = self.secrets.iter().map(|&secret| sources.slice(secret).trim_matches(['\'', '"']));
+        texts.filter(|text| text.len() >= MIN_SECRET_BYTES)
     }
 
     #[must_use]

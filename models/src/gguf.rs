@@ -108,7 +108,7 @@ impl Gguf {
         if end > self.map.len() {
             return Err(self.corrupt(format!("it is cut short, in `{name}`")));
         }
-        if start % 4 != 0 {
+        if !start.is_multiple_of(4) {
             return Err(self.corrupt(format!("`{name}` is not aligned")));
         }
         Ok(Weights::mapped(self.map.clone(), start..end, dtype, columns))

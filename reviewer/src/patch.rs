@@ -36,7 +36,10 @@ impl<'a> Patcher<'a> {
         let overlaps = |secret: &Span| {
             secret.source == source.id() && secret.start <= window.span.end && window.span.start <= secret.end
         };
-        let has_secret = self.outcome.findings.iter().flat_map(|other| &other.secrets).any(overlaps);
+        let has_secret = self.outcome.findings.iter().any(|other| {
+            other.secrets.iter().any(overlaps)
+                || other.secret_texts(self.sources).any(|text| window.text().contains(text))
+        });
         let is_read = self.outcome.coverage.get(&source.id())?.status() == Status::Read;
         let is_drawn = finding
             .symbol

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cordon_findings::{Coverage, Outcome, Remark, Source, SourceId, Status};
+use cordon_findings::{Coverage, Outcome, Remark, Rule, Selection, Source, SourceId, Status};
 
 use crate::input::{Content, Tree, TreeFile, promised_format};
 use crate::report::{FileEntry, RemarkEntry};
@@ -48,6 +48,19 @@ pub fn file_entries(tree: &Tree, outcome: &Outcome) -> Vec<FileEntry> {
         }
     };
     tree.files.iter().map(entry).collect()
+}
+
+/// A file that was read and met no selected rule was not checked. It is excluded, and does not count as read.
+pub fn exclude_unchecked(files: &mut [FileEntry], selection: &Selection) {
+    let has_rule = |rules: &[&Rule]| rules.iter().any(|rule| selection.includes(rule));
+    let (checks_plc, checks_rtl) = (has_rule(cordon_plc::rules()), has_rule(cordon_hardware::rules()));
+    for file in files.iter_mut().filter(|file| file.status == Status::Read) {
+        let is_rtl = file.format.is_some_and(|format| format.contains("verilog"));
+        if (is_rtl && !checks_rtl) || (file.bodies.is_some() && !checks_plc) {
+            (file.status, file.bodies) = (Status::Skipped, None);
+            file.reason = Some("no selected rule applies to it".to_owned());
+        }
+    }
 }
 
 fn unanalysed(format: &'static str, source: &Source) -> Coverage {

@@ -1,7 +1,7 @@
 //! Turns findings, which hold spans, into the report's entries, which hold lines, excerpts and lasting ids.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use cordon_findings::{Edit, Finding, Source, SourceId, Sources, Span};
@@ -26,10 +26,21 @@ pub fn sort(findings: &mut Vec<Finding>, sources: &Sources) {
     findings.dedup();
 }
 
-/// The sources with every secret overwritten by as many bytes of `*`, so that all spans still hold.
+/// The sources with every secret, and every copy of one, overwritten by as many bytes of `*`, so that spans still hold.
 pub fn mask_secrets(sources: &Sources, findings: &[Finding]) -> Sources {
+    let texts: BTreeSet<&str> = findings.iter().flat_map(|finding| finding.secret_texts(sources)).collect();
+    let places = findings
+        .iter()
+        .flat_map(|finding| finding.related.iter().map(|other| other.span).chain([finding.span]));
+    let shown: BTreeSet<SourceId> = places.map(|span| span.source).collect();
+    let copies = shown.iter().map(|&id| &sources[id]).flat_map(|source| {
+        texts
+            .iter()
+            .flat_map(|text| source.text().match_indices(text))
+            .map(|(at, text)| source.span(at..at + text.len()))
+    });
     let mut masked: BTreeMap<SourceId, String> = BTreeMap::new();
-    for &secret in findings.iter().flat_map(|finding| &finding.secrets) {
+    for secret in findings.iter().flat_map(|finding| finding.secrets.iter().copied()).chain(copies) {
         let source = &sources[secret.source];
         let star = |byte| if matches!(byte, b'\r' | b'\n') { char::from(byte) } else { '*' };
         let stars: String = source.slice(secret).bytes().map(star).collect();

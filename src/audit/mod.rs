@@ -11,7 +11,7 @@ use std::time::Instant;
 
 pub use check::Checks;
 pub use cite::mirror_tree;
-use cordon_findings::{Outcome, decode};
+use cordon_findings::{Outcome, Status, decode};
 use cordon_models::{DeviceChoice, Progress};
 pub use coverage::file_entries;
 
@@ -77,7 +77,8 @@ pub fn run(request: &Request, config: &Config, progress: &dyn Progress) -> Resul
     describe::sort(&mut outcome.findings, &tree.sources);
 
     let shown = describe::mask_secrets(&tree.sources, &outcome.findings);
-    let files = file_entries(&tree, &outcome);
+    let mut files = file_entries(&tree, &outcome);
+    coverage::exclude_unchecked(&mut files, &preferences.selection);
     let mut findings = describe::entries(&outcome.findings, &shown);
     let models = Some(&models).filter(|_| !request.no_model);
     let citing = cite::Citing { config, models, target: &target, folders: &preferences.guidelines, progress };
@@ -94,8 +95,12 @@ pub fn run(request: &Request, config: &Config, progress: &dyn Progress) -> Resul
     };
     let model = patching.patch(&outcome, &mut findings, &mut problems);
 
-    if outcome.coverage.is_empty() && files.iter().all(|file| !file.has_gap()) {
-        problems.push("no PLC export, Verilog file or other code was found to audit".to_owned());
+    if files
+        .iter()
+        .all(|file| file.status == Status::Skipped || (file.status == Status::Read && file.lines == 0))
+    {
+        problems
+            .push("nothing was audited: there is no code here that a selected rule applies to".to_owned());
     }
     let complete = problems.is_empty() && files.iter().all(|file| !file.has_gap());
     let selected = catalogue::rules().filter(|rule| preferences.selection.includes(rule));

@@ -20,6 +20,8 @@ const TOOL_FOLDERS: &[&str] = &[
 /// Code that no analysis takes. It is reported as unread, so that a clean report never stands for it.
 const OTHER_CODE: &[(&str, &[&str])] = &[
     ("vhdl", &["vhd", "vhdl"]),
+    ("plc project", &["mwp", "smart", "ccwarc", "slc"]),
+    ("netlist", &["edf", "edif", "edn", "dcp", "ngc", "qxp", "qdb"]),
     ("c", &["c", "h"]),
     ("cpp", &["cc", "cpp", "cxx", "hh", "hpp"]),
     ("csharp", &["cs"]),
@@ -69,6 +71,19 @@ pub fn promised_format(path: &str) -> Option<&'static str> {
 pub fn may_be_code(path: &str) -> bool {
     promised_format(path).is_some()
         || has_suffix(path, &["st", "il", "iec", "exp", "cxt", "xml", "export", "aml"])
+}
+
+/// Why a text cannot be what its name promises: the marks of a delivery that failed.
+pub fn failed_delivery(path: &str, text: &str) -> Option<&'static str> {
+    if text.starts_with("version https://git-lfs.") && (may_be_code(path) || has_suffix(path, &["zip"])) {
+        Some("it is a Git LFS pointer, and not the file itself")
+    } else if has_suffix(path, &["zip"]) {
+        Some("it is empty, or not a ZIP archive")
+    } else if has_suffix(path, &["xml"]) && text.len() < 200 && !text.trim_end().ends_with('>') {
+        Some("its XML is cut short")
+    } else {
+        None
+    }
 }
 
 pub fn is_closed_archive(path: &str) -> bool {

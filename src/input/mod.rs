@@ -134,7 +134,9 @@ fn load_file(path: &str, location: &Path) -> io::Result<(String, Loaded)> {
 
 fn interpret(path: &str, bytes: &[u8]) -> Loaded {
     if !is_binary(bytes) {
-        return Loaded::Text(decode(bytes));
+        let text = decode(bytes);
+        return kinds::failed_delivery(path, &text)
+            .map_or(Loaded::Text(text), |cause| Loaded::Left(unread(path, cause)));
     }
     match open_binary(path, bytes) {
         Some(Binary::Archive { format, members }) => {

@@ -1,5 +1,8 @@
 //! The sentences that the text and Markdown views share.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use cordon_findings::{Severity, Status};
 use similar::TextDiff;
 
@@ -32,6 +35,14 @@ pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
     let folders: Vec<&str> = folders.map(|folder| folder.path.as_str()).collect();
     if !folders.is_empty() {
         lines.push(("not entered", folders.join(", ")));
+    }
+    let passed_over = report.files.iter().filter(|file| file.status == Status::Skipped);
+    let suffixes = passed_over
+        .filter_map(|file| Path::new(&file.path).extension().filter(|_| !file.path.ends_with('/')));
+    let suffixes: BTreeSet<String> =
+        suffixes.map(|suffix| format!(".{}", suffix.to_string_lossy().to_lowercase())).collect();
+    if !suffixes.is_empty() {
+        lines.push(("skipped kinds", Vec::from_iter(suffixes).join(" ")));
     }
     let settings = &report.settings;
     let listed = |verb: &str, patterns: &[String]| match patterns {
@@ -68,7 +79,7 @@ fn files(report: &Report) -> String {
     let tally = tally(statuses.map(|status| (count(status), status.name())));
     match report.files.iter().map(|file| file.notes.len()).sum() {
         0 => tally,
-        notes => format!("{tally}; notes on code that was rightly left out: {notes}"),
+        notes => format!("{tally}; notes, which `--format markdown` lists: {notes}"),
     }
 }
 

@@ -58,6 +58,8 @@ fn bad_input_is_named_and_the_rest_is_audited() {
         ("tool.py", "print(1)\n"),
         ("plant.ACD", "\0\0"),
         ("notes.txt", "hello"),
+        ("empty.zip", ""),
+        ("pointer.st", "version https://git-lfs.example/spec/v1\n"),
         ("node_modules/hidden.st", DIVISION),
     ]);
     let report = site.audit(". absent.st");
@@ -68,6 +70,8 @@ fn bad_input_is_named_and_the_rest_is_audited() {
         ("blob.v", "unread", "binary"),
         ("tool.py", "unread", "no rules for python"),
         ("plant.ACD", "unread", "L5X"),
+        ("empty.zip", "unread", "empty"),
+        ("pointer.st", "unread", "LFS"),
         ("absent.st", "unread", "os error 2"),
         ("notes.txt", "skipped", "not code"),
         ("node_modules/", "skipped", "dependency"),
@@ -85,6 +89,10 @@ fn bad_input_is_named_and_the_rest_is_audited() {
 fn auditing_nothing_is_not_a_clean_result() {
     let site = Site::with(&[("empty/notes.txt", "hello")]);
     assert_eq!(site.run("audit empty").code, 3);
+    site.write("a.v", CLEAN);
+    for arguments in ["a.v --select plc", "a.v --ignore all", "- --stdin-name a.v"] {
+        assert_eq!(site.run(&format!("audit {arguments}")).code, 3, "{arguments}");
+    }
     assert_eq!(site.audit("empty/notes.txt")["files"][0]["status"], "unread");
 }
 

@@ -50,7 +50,8 @@ fn audited_text_cannot_steer_the_terminal() {
 
 #[test]
 fn no_format_shows_a_secret() {
-    let code = DIVISION.replace("rate := litres", "Password := 'tr0ub4dor&3'; rate := litres");
+    let code =
+        DIVISION.replace("rate := litres", "Password := 'tr0ub4dor&3';\n(* tr0ub4dor&3 *) rate := litres");
     let site = Site::with(&[("flow.st", &code.replace("rate : DINT;", "rate : DINT; Password : STRING;"))]);
     for format in ["text", "json", "sarif", "markdown"] {
         let shown = site.run(&format!("audit --format {format}")).out;

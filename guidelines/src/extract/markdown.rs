@@ -15,10 +15,17 @@ pub fn blocks(text: &str) -> Vec<Block> {
     let mut cut = |blocks: &mut Vec<Block>, at: usize, resume: usize| {
         let between = &text[done.min(at)..at];
         if between.contains(char::is_alphanumeric) {
-            // A bare link, as in a list of references, states no rule.
+            // Neither a bare link, as in a list of references, nor struck text states a rule. As code, it is never quoted.
             let is_link =
                 pattern!(r"^[ \n]*([-*+]|[0-9]+\.) +\[[^\]]*\]\([^#][^)]*\)[ .\n]*$").is_match(between);
-            blocks.push(Block::new(if is_link { Kind::Code } else { Kind::Prose }, between));
+            blocks.push(Block::new(
+                if is_link || pattern!(r"~~[^~ ][^~]*~~").is_match(between) {
+                    Kind::Code
+                } else {
+                    Kind::Prose
+                },
+                between,
+            ));
         }
         done = done.max(resume);
     };

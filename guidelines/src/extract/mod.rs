@@ -12,6 +12,9 @@ use cordon_findings::{Crash, decode, guard, is_binary};
 
 use crate::clause::pattern;
 
+/// Word processors put it after a clause number.
+const NO_BREAK_SPACE: char = '\u{a0}';
+
 const SUFFIXES: [&str; 8] = ["md", "markdown", "txt", "rst", "adoc", "asciidoc", "pdf", "docx"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +36,7 @@ pub struct Block {
 
 impl Block {
     fn new(kind: Kind, text: &str) -> Self {
-        let text = text.replace("\r\n", "\n");
+        let text = text.replace(NO_BREAK_SPACE, " ");
         let text = match kind {
             Kind::Heading(_) => text.split_whitespace().collect::<Vec<_>>().join(" "),
             Kind::Prose => text.trim().to_owned(),
@@ -95,7 +98,7 @@ pub fn extract(name: &str, bytes: &[u8]) -> Result<Extracted, Unreadable> {
     let text = |read: fn(&str) -> Vec<Block>| match is_binary(bytes) {
         true => Err(Unreadable::Binary),
         false => {
-            let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
+            let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n").replace(NO_BREAK_SPACE, " ");
             Ok(Extracted { blocks: read(&text), ..Extracted::default() })
         }
     };

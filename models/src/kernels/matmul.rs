@@ -225,7 +225,7 @@ mod tests {
         let (weights, input) = (values(1, ROWS), values(3, UNPACK_TOKENS));
         let bytes: Vec<u8> = weights.iter().flat_map(|weight| weight.to_le_bytes()).collect();
         let products = input.chunks(COLUMNS).flat_map(|input| {
-            weights.chunks(COLUMNS).map(|row| row.iter().zip(input).map(|(w, x)| w * x).sum::<f32>())
+            weights.chunks(COLUMNS).map(move |row| row.iter().zip(input).map(|(w, x)| w * x).sum::<f32>())
         });
         let wanted: Vec<f32> = products.map(|product| product / 30.0).collect();
         for isa in Isa::available() {

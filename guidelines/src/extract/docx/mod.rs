@@ -1,4 +1,4 @@
-//! Word documents. Headers, footers, comments and deleted text are left out.
+//! Word documents. Headers, footers, comments, and deleted, struck or hidden text are left out.
 
 mod numbering;
 mod styles;
@@ -147,6 +147,11 @@ impl<'a> Reader<'a> {
         for node in parent.children() {
             match node.tag_name().name() {
                 "t" => text.push_str(node.text().unwrap_or_default()),
+                "r" if is_withdrawn(node) => text.extend(
+                    node.children()
+                        .filter(|part| part.has_tag_name("lastRenderedPageBreak"))
+                        .map(|_| PAGE_BREAK),
+                ),
                 "tab" | "p" => {
                     text.push(' ');
                     self.write(node, text, with_notes);
@@ -171,6 +176,14 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+/// Whether a run is struck through or hidden. Quoting it would cite what is not in force.
+fn is_withdrawn<'a>(run: Node<'a, 'a>) -> bool {
+    let marks = child(run, "rPr").into_iter().flat_map(|properties| properties.children());
+    let mut withdrawing =
+        marks.filter(|mark| matches!(mark.tag_name().name(), "strike" | "dstrike" | "vanish"));
+    withdrawing.any(|mark| !matches!(attribute(mark, "val"), Some("0" | "false" | "off")))
 }
 
 fn only_breaks(text: &str) -> String {
@@ -218,7 +231,10 @@ mod tests {
         let body = [
             paragraph(r#"<w:pStyle w:val="Inhoud1"/>"#, "<w:t>4 Timers 1</w:t>"),
             paragraph(r#"<w:pStyle w:val="Kop1"/>"#, "<w:t>Timers</w:t>"),
-            paragraph(clause, "<w:t>Clamp it.</w:t><w:del><w:t>Never.</w:t></w:del>"),
+            paragraph(
+                clause,
+                "<w:t>Clamp it.</w:t><w:del><w:t>Never.</w:t></w:del></w:r><w:r><w:rPr><w:strike/></w:rPr><w:t>Old.</w:t>",
+            ),
             paragraph(clause, "<w:t>It runs </w:t><w:lastRenderedPageBreak/><w:t>on. It ends.</w:t>"),
             paragraph(r#"<w:pStyle w:val="Own"/>"#, "<w:t>Outputs</w:t>"),
             paragraph(clause, "<w:t>Write once.</w:t>"),

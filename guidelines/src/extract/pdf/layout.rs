@@ -112,7 +112,7 @@ impl Style {
     fn paragraphs<'a>(&self, page: &'a Page) -> Vec<Paragraph<'a>> {
         let mut paragraphs: Vec<Paragraph> = Vec::new();
         for line in &page.lines {
-            if !paragraphs.last_mut().is_some_and(|open| self.extend(open, line, page)) {
+            if !paragraphs.last_mut().is_some_and(|open| self.extend(open, line)) {
                 let (text, is_code) = (line.text.clone(), line.is_fixed_width());
                 let (first, last, cell_left) = (line, line, line.left);
                 paragraphs.push(Paragraph {
@@ -130,11 +130,11 @@ impl Style {
     }
 
     /// Adds a line to a paragraph, if it belongs there.
-    fn extend<'a>(&self, open: &mut Paragraph<'a>, line: &'a Line, page: &Page) -> bool {
+    fn extend<'a>(&self, open: &mut Paragraph<'a>, line: &'a Line) -> bool {
         let (last, size) = (open.last, open.last.size.max(line.size));
         let down = (line.baseline - last.baseline) / size;
         let is_beside = down < 0.6 && line.left > open.cell_left + size;
-        let is_next_column = is_beside && line.baseline < open.first.baseline - 0.15 * page.height;
+        let is_next_column = is_beside && line.baseline < open.first.baseline - 2.5 * size;
         let is_same_size = (line.size - open.first.size).abs() < 0.06 * size;
         let is_wrapped = (0.6..self.leading * 1.15).contains(&down) && is_same_size;
         if open.is_code
@@ -143,7 +143,11 @@ impl Style {
             && (line.is_fixed_width() || is_wrapped)
         {
             open.text.extend(["\n", &line.text]);
-        } else if is_next_column && !ends_sentence(&open.text) && is_same_size {
+        } else if is_next_column
+            && !ends_sentence(&open.text)
+            && is_same_size
+            && line.text.starts_with(char::is_lowercase)
+        {
             self.join(&mut open.text, &line.text);
             open.cell_left = line.left;
         } else if is_beside && !is_next_column {

@@ -100,6 +100,14 @@ fn clauses_rows_and_pages_are_kept_and_furniture_is_dropped() {
 }
 
 #[test]
+fn columns_are_read_one_after_the_other() {
+    let left = [(10, 70, 700, "4.1 Stop first."), (10, 70, 640, "4.2 The guard shall stay")];
+    let right = [(10, 320, 700, "shut while it runs."), (14, 320, 660, "5 Data"), (10, 320, 640, "Keep it.")];
+    let wanted = ["4.1 Stop first.", "4.2 The guard shall stay shut while it runs.", "#1 5 Data", "Keep it."];
+    assert_eq!(outline("a.pdf", &saved(pdf(&[[&left[..], &right].concat()]))), wanted);
+}
+
+#[test]
 fn a_password_stops_it_and_a_mere_restriction_does_not() {
     let locked = |user_password| {
         let mut document = standard();
