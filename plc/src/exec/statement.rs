@@ -29,7 +29,8 @@ impl<'a> Machine<'a> {
             finished = self.memory.terms.or(finished, self.live);
             self.live = FALSE;
             // A jump that is still pending, to a label of this block, goes backward.
-            let pending = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Label(label) if self.frame.jumps.iter().any(|(target, _)| *target == label));
+            let awaited = |label| self.frame.jumps.iter().any(|&(target, _)| target == label);
+            let pending = |stmt: &'a Stmt<'a>| matches!(stmt.kind, StmtKind::Label(label) if awaited(label));
             match block.iter().position(pending).filter(|_| self.has_time()) {
                 Some(label)
                     if turn < MAX_UNCERTAIN_TURNS

@@ -3,11 +3,9 @@
 #[macro_use]
 mod examples;
 
-/// Declares a module for each rule of a set, and lists them.
+/// Lists the rules of a set. Their modules are declared outside it, where rustfmt finds them.
 macro_rules! rule_set {
     ($($rule:ident),+ $(,)?) => {
-        $(mod $rule;)+
-
         pub(super) const CHECKS: &[super::Check] = &[$(super::Check { rule: &$rule::RULE, run: $rule::check }),+];
     };
 }

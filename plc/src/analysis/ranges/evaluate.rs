@@ -240,7 +240,10 @@ impl<'e, 'a> Evaluator<'e, 'a> {
         }
         self.forget_call(facts, call);
         let written = call.args.iter().filter(|arg| arg.mode != Mode::In).map(|arg| &arg.value);
-        let instance = call.instance.iter().filter(|instance| !matches!(instance.ty, Ty::Block(pou) if self.analysis.program.kind_of(pou) == PouKind::Interface));
+        let program = self.analysis.program;
+        let is_interface =
+            |ty: &Ty| matches!(ty, Ty::Block(pou) if program.kind_of(*pou) == PouKind::Interface);
+        let instance = call.instance.iter().filter(|instance| !is_interface(&instance.ty));
         for target in written.chain(instance).collect::<Vec<_>>() {
             self.overwrite(facts, target, None);
         }

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use rustc_hash::FxHashSet;
 use crate::rules::Subject;
+use rustc_hash::FxHashSet;
 
 pub static RULE: Rule = Rule {
     id: "plc/constant-condition",
@@ -15,17 +15,32 @@ pub static RULE: Rule = Rule {
     standards: &["CODESYS SA0059", "PLCopen CP2"],
     default: true,
     hits: &[
-        block!("VAR_INPUT guard : BOOL; END_VAR VAR_OUTPUT run : BOOL; END_VAR", "IF guard OR TRUE THEN run := TRUE; END_IF;"),
+        block!(
+            "VAR_INPUT guard : BOOL; END_VAR VAR_OUTPUT run : BOOL; END_VAR",
+            "IF guard OR TRUE THEN run := TRUE; END_IF;"
+        ),
         block!("VAR_INPUT t : INT; END_VAR VAR_OUTPUT alarm : BOOL; END_VAR", "alarm := t < 10 AND t > 90;"),
-        block!("VAR_INPUT mode : INT; END_VAR VAR n : INT; END_VAR", "IF mode <> 1 OR mode <> 2 THEN n := 0; END_IF;"),
-        block!("VAR_INPUT t : INT; END_VAR VAR n : INT; END_VAR", "IF t > 50 THEN n := 1; ELSIF t > 80 THEN n := 2; END_IF;"),
-        block!("VAR_INPUT t : INT; END_VAR VAR n : INT; END_VAR", "IF t > 50 THEN IF t < 10 THEN n := 1; END_IF; END_IF;"),
-ladder!({Go: BOOL, Fan: BOOL}, "AFI()XIC(Go)OTE(Fan);"),
+        block!(
+            "VAR_INPUT mode : INT; END_VAR VAR n : INT; END_VAR",
+            "IF mode <> 1 OR mode <> 2 THEN n := 0; END_IF;"
+        ),
+        block!(
+            "VAR_INPUT t : INT; END_VAR VAR n : INT; END_VAR",
+            "IF t > 50 THEN n := 1; ELSIF t > 80 THEN n := 2; END_IF;"
+        ),
+        block!(
+            "VAR_INPUT t : INT; END_VAR VAR n : INT; END_VAR",
+            "IF t > 50 THEN IF t < 10 THEN n := 1; END_IF; END_IF;"
+        ),
+        ladder!({Go: BOOL, Fan: BOOL}, "AFI()XIC(Go)OTE(Fan);"),
         ladder!({Go: BOOL, Guard: BOOL, Fan: BOOL}, "XIC(Go)[XIC(Guard) , ]OTE(Fan);"),
         ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)XIO(Go)OTE(Fan);"),
     ],
     misses: &[
-        block!("VAR CONSTANT Bench : BOOL := FALSE; END_VAR VAR n : INT; END_VAR", "IF Bench AND n > 0 THEN n := 0; END_IF;"),
+        block!(
+            "VAR CONSTANT Bench : BOOL := FALSE; END_VAR VAR n : INT; END_VAR",
+            "IF Bench AND n > 0 THEN n := 0; END_IF;"
+        ),
         block!("VAR_INPUT t : INT; END_VAR VAR_OUTPUT alarm : BOOL; END_VAR", "alarm := t < 10 OR t > 90;"),
         ladder!({Go: BOOL, Halt: BOOL, Fan: BOOL}, "[XIC(Go) ,XIC(Fan) ]XIO(Halt)OTE(Fan);"),
     ],
@@ -50,23 +65,36 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
                 for branch in branches {
                     let expr = &branch.condition;
                     let earlier = &failed[failed.len().saturating_sub(LOOKBEHIND)..];
-                    found.extend(literal(subject, site, expr, true).or_else(|| contradictory(subject, site, expr, earlier)));
+                    found.extend(
+                        literal(subject, site, expr, true)
+                            .or_else(|| contradictory(subject, site, expr, earlier)),
+                    );
                     failed.push(Condition { expr, holds: false });
                 }
             }
             StmtKind::Assign { target, value, kind } if value.ty == Ty::Bool && !defines_constant(target) => {
-                let whole = *kind != AssignKind::Plain && value.literal_truth() == Some(false) && is_afi(subject, value);
-                found.extend(literal(subject, site, value, whole).or_else(|| contradictory(subject, site, value, &[])));
+                let whole = *kind != AssignKind::Plain
+                    && value.literal_truth() == Some(false)
+                    && is_afi(subject, value);
+                found.extend(
+                    literal(subject, site, value, whole).or_else(|| contradictory(subject, site, value, &[])),
+                );
             }
-            StmtKind::While { condition, .. } => found.extend(literal(subject, site, condition, condition.truth() == Some(false))),
+            StmtKind::While { condition, .. } => {
+                found.extend(literal(subject, site, condition, condition.truth() == Some(false)))
+            }
             StmtKind::Eval(expr) => {
                 let inputs = expr.call().into_iter().flat_map(|call| &call.args).map(|arg| &arg.value);
-                let judge = |input| literal(subject, site, input, is_afi(subject, input)).or_else(|| contradictory(subject, site, input, &[]));
+                let judge = |input| {
+                    literal(subject, site, input, is_afi(subject, input))
+                        .or_else(|| contradictory(subject, site, input, &[]))
+                };
                 found.extend(inputs.filter(|input| input.ty == Ty::Bool).filter_map(judge));
             }
             _ => {}
         }
-        let new = |_: &Finding| site.stmt.rung.is_none_or(|rung| reported_rungs.insert(std::ptr::from_ref(rung)));
+        let new =
+            |_: &Finding| site.stmt.rung.is_none_or(|rung| reported_rungs.insert(std::ptr::from_ref(rung)));
         findings.extend(found.into_iter().filter(new));
     });
     findings
@@ -74,10 +102,18 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
 
 /// The conditions of the nearest `IF` around a statement, if nothing can have changed them since.
 fn enclosing<'a>(subject: &Subject<'a>, site: Site<'a>) -> Vec<Condition<'a>> {
-    let Some(guard) = subject.uses.guards.around(site).next().filter(|_| subject.program[site.routine].is_text()) else { return Vec::new() };
+    let Some(guard) =
+        subject.uses.guards.around(site).next().filter(|_| subject.program[site.routine].is_text())
+    else {
+        return Vec::new();
+    };
     let between = guard.site.stmt.number..site.stmt.number;
     let accesses = subject.uses.accesses_among(site.routine, between.clone());
-    let stands = |condition: &Condition| !accesses.iter().any(|access| access.may_write() && (access.place.via.is_some() || condition.expr.depends_on(access.place)));
+    let stands = |condition: &Condition| {
+        !accesses.iter().any(|access| {
+            access.may_write() && (access.place.via.is_some() || condition.expr.depends_on(access.place))
+        })
+    };
     let calls_nothing = subject.uses.calls_among(site.routine, between).is_empty();
     guard.conditions().into_iter().flatten().filter(|condition| calls_nothing && stands(condition)).collect()
 }
@@ -85,7 +121,9 @@ fn enclosing<'a>(subject: &Subject<'a>, site: Site<'a>) -> Vec<Condition<'a>> {
 /// Ladder has no literals, so programs build their own `AlwaysOff` from a contradiction.
 fn defines_constant(target: &Expr) -> bool {
     let name = || target.to_string();
-    target.ty == Ty::Bool && target.syntax.is_some() && has_word(&name(), &["always", "alwayson", "alwaysoff", "true", "false", "zero", "one"])
+    target.ty == Ty::Bool
+        && target.syntax.is_some()
+        && has_word(&name(), &["always", "alwayson", "alwaysoff", "true", "false", "zero", "one"])
 }
 
 fn is_afi(subject: &Subject, expr: &Expr) -> bool {
@@ -99,8 +137,13 @@ fn literal(subject: &Subject, site: Site, condition: &Expr, whole: bool) -> Opti
     if routine.is_instruction_list() {
         return None;
     }
-    let is_literal = |expr: &Expr, truth| expr.literal_truth() == Some(truth) && (expr.ty == Ty::Bool || condition.ty == Ty::Bool);
-    let mut found = condition.literal_truth().filter(|&truth| whole && (!truth || routine.is_text())).map(|truth| (condition, truth, None));
+    let is_literal = |expr: &Expr, truth| {
+        expr.literal_truth() == Some(truth) && (expr.ty == Ty::Bool || condition.ty == Ty::Bool)
+    };
+    let mut found = condition
+        .literal_truth()
+        .filter(|&truth| whole && (!truth || routine.is_text()))
+        .map(|truth| (condition, truth, None));
     condition.walk(&mut |part| {
         let ExprKind::Binary(op, left, right) = &part.kind else { return };
         let decisive = match op {
@@ -128,29 +171,59 @@ fn literal(subject: &Subject, site: Site, condition: &Expr, whole: bool) -> Opti
     Some(finding.help("remove the constant, or the logic that it overrides"))
 }
 
-fn contradictory<'a>(subject: &Subject<'a>, site: Site<'a>, expr: &'a Expr<'a>, earlier: &[Condition<'a>]) -> Option<Finding> {
-    if !is_plain(subject, expr) || !expr.any(&mut |part| part.place().is_some()) || earlier.is_empty() && expr.place().is_some() {
+fn contradictory<'a>(
+    subject: &Subject<'a>,
+    site: Site<'a>,
+    expr: &'a Expr<'a>,
+    earlier: &[Condition<'a>],
+) -> Option<Finding> {
+    if !is_plain(subject, expr)
+        || !expr.any(&mut |part| part.place().is_some())
+        || earlier.is_empty() && expr.place().is_some()
+    {
         return None;
     }
     let impossible = |conditions: &[Condition<'a>]| {
         let simple: Vec<_> = conditions.iter().flat_map(|&condition| subject.conjuncts(condition)).collect();
         let outcomes: FxHashSet<_> = simple.iter().map(|term| (term.expr.key, term.holds)).collect();
-        outcomes.iter().any(|&(key, holds)| outcomes.contains(&(key, !holds))) || contradiction(subject, &simple)
+        outcomes.iter().any(|&(key, holds)| outcomes.contains(&(key, !holds)))
+            || contradiction(subject, &simple)
     };
-    let finding = |message| subject.finding(&RULE, site, expr.span, message).help("correct the comparisons, or the AND or OR between them");
+    let finding = |message| {
+        subject
+            .finding(&RULE, site, expr.span, message)
+            .help("correct the comparisons, or the AND or OR between them")
+    };
     if let Some(holds) = [true, false].into_iter().find(|&holds| impossible(&[Condition { expr, holds }])) {
         return Some(finding(format!("`{expr}` is always {}", !holds)));
     }
-    let shadows = |first: &&Condition<'a>| is_plain(subject, first.expr) && first.expr.value().is_none() && impossible(&[**first, Condition { expr, holds: true }]);
+    let shadows = |first: &&Condition<'a>| {
+        is_plain(subject, first.expr)
+            && first.expr.value().is_none()
+            && impossible(&[**first, Condition { expr, holds: true }])
+    };
     let first = earlier.iter().find(shadows)?;
-    Some(finding(format!("`{expr}` is never true here, given an earlier test")).related(first.expr.span, "tested first"))
+    Some(
+        finding(format!("`{expr}` is never true here, given an earlier test"))
+            .related(first.expr.span, "tested first"),
+    )
 }
 
 /// Whether an expression is the same each time it is read, and owes nothing to a setting.
 fn is_plain(subject: &Subject, expr: &Expr) -> bool {
     !expr.any(&mut |part| match &part.kind {
         ExprKind::Const { named, .. } => *named && part.ty == Ty::Bool,
-        ExprKind::Place(place) => !matches!(subject.program[place.root].kind, VarKind::Declared | VarKind::Undeclared | VarKind::Pointee),
-        kind => matches!(kind, ExprKind::Call(_) | ExprKind::Unknown(_) | ExprKind::Edge { .. } | ExprKind::Assign(..) | ExprKind::Choice),
+        ExprKind::Place(place) => !matches!(
+            subject.program[place.root].kind,
+            VarKind::Declared | VarKind::Undeclared | VarKind::Pointee
+        ),
+        kind => matches!(
+            kind,
+            ExprKind::Call(_)
+                | ExprKind::Unknown(_)
+                | ExprKind::Edge { .. }
+                | ExprKind::Assign(..)
+                | ExprKind::Choice
+        ),
     })
 }

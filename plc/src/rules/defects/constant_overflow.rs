@@ -32,13 +32,18 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings: Vec<_> = program.var_ids().filter_map(|var| initial_value(subject, var)).collect();
     for access in subject.uses.accesses.iter().filter(|access| !access.may_read()) {
         let subrange = program[access.place.leaf()].subrange;
-        findings.extend(access.value.and_then(|value| stored(subject, access.site, value, &access.expr.ty, subrange)));
+        findings.extend(
+            access.value.and_then(|value| stored(subject, access.site, value, &access.expr.ty, subrange)),
+        );
     }
     for site in &subject.uses.call_sites {
         for arg in site.call.args.iter().filter(|arg| arg.mode == Mode::In) {
             // The counters of the standard library take any integer type on some controllers.
-            let param = arg.param.filter(|_| site.standard_name(program).is_none()).map(|param| &program[param]);
-            findings.extend(param.and_then(|param| stored(subject, site.site, &arg.value, &param.ty, param.subrange)));
+            let param =
+                arg.param.filter(|_| site.standard_name(program).is_none()).map(|param| &program[param]);
+            findings.extend(
+                param.and_then(|param| stored(subject, site.site, &arg.value, &param.ty, param.subrange)),
+            );
         }
     }
     findings
@@ -48,13 +53,25 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
 fn misfit(value: i128, is_pattern: bool, ty: &Ty, subrange: Option<(i128, i128)>) -> Option<String> {
     let Ty::Int(int) = ty else { return None };
     let (low, high) = subrange.unwrap_or((int.min(), int.max()));
-    let fills_width = is_pattern && subrange.is_none() && (-(1 << (int.bits - 1))..1 << int.bits).contains(&value);
-    (!fills_width && !(low..=high).contains(&value)).then(|| format!("{value} does not fit {}, which holds {low}..{high}", int.name()))
+    let fills_width =
+        is_pattern && subrange.is_none() && (-(1 << (int.bits - 1))..1 << int.bits).contains(&value);
+    (!fills_width && !(low..=high).contains(&value))
+        .then(|| format!("{value} does not fit {}, which holds {low}..{high}", int.name()))
 }
 
-fn stored(subject: &Subject, site: Site, value: &Expr, ty: &Ty, subrange: Option<(i128, i128)>) -> Option<Finding> {
+fn stored(
+    subject: &Subject,
+    site: Site,
+    value: &Expr,
+    ty: &Ty,
+    subrange: Option<(i128, i128)>,
+) -> Option<Finding> {
     // An accumulator is meant to be stored in part.
-let Value::Int(number) = *value.value().filter(|_| !subject.program[site.routine].is_instruction_list())? else { return None };
+    let Value::Int(number) =
+        *value.value().filter(|_| !subject.program[site.routine].is_instruction_list())?
+    else {
+        return None;
+    };
     misfit(number, false, ty, subrange)?;
     let is_pattern = subject.sources.slice(value.span).contains('#')
         || matches!(value.ty, Ty::Int(int) if int.pattern)
@@ -66,7 +83,8 @@ let Value::Int(number) = *value.value().filter(|_| !subject.program[site.routine
 fn initial_value(subject: &Subject, id: VarId) -> Option<Finding> {
     let (program, var) = (subject.program, &subject.program[id]);
     // A Logix export holds what the controller last stored, which fits.
-    let initial = program.own_declaration(id)?.initial.as_ref().filter(|_| program.dialect() != Dialect::Rockwell)?;
+    let initial =
+        program.own_declaration(id)?.initial.as_ref().filter(|_| program.dialect() != Dialect::Rockwell)?;
     let number = program.constant(program.context_of(var.owner), initial)?.0.as_int()?;
     let message = misfit(number, subject.sources.slice(initial.span).contains('#'), &var.ty, var.subrange)?;
     let finding = subject.finding_on(&RULE, id, format!("the initial value {message}"))?;

@@ -1,8 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::ranges::{Basis, Use};
-use crate::rules::values;
 use crate::rules::Subject;
+use crate::rules::values;
 
 pub static RULE: Rule = Rule {
     id: "plc/division-by-zero",
@@ -15,28 +15,58 @@ pub static RULE: Rule = Rule {
     standards: &["CODESYS SA0040", "Secure PLC 8"],
     default: true,
     hits: &[
-        block!("VAR_INPUT litres, seconds : DINT; END_VAR VAR_OUTPUT rate : DINT; END_VAR", "rate := litres / seconds;"),
+        block!(
+            "VAR_INPUT litres, seconds : DINT; END_VAR VAR_OUTPUT rate : DINT; END_VAR",
+            "rate := litres / seconds;"
+        ),
         block!("VAR_INPUT n : INT; END_VAR VAR r : INT; END_VAR", "IF n >= 0 THEN r := 100 MOD n; END_IF;"),
-        block!("VAR_INPUT high, low : REAL; END_VAR VAR gain : REAL; END_VAR", "gain := 10.0 / (high - low);"),
+        block!(
+            "VAR_INPUT high, low : REAL; END_VAR VAR gain : REAL; END_VAR",
+            "gain := 10.0 / (high - low);"
+        ),
         block!("VAR i, r : INT; END_VAR", "FOR i := 0 TO 9 DO r := r + 100 / i; END_FOR;"),
         ladder!({Total: DINT, Count: DINT, Mean: DINT}, "DIV(Total,Count,Mean);"),
     ],
     misses: &[
-        block!("VAR_INPUT n : INT; END_VAR VAR r : REAL; END_VAR", "IF n = 0 THEN RETURN; END_IF;", "r := 1.0 / INT_TO_REAL(n);"),
-        block!("VAR_INPUT n : INT; END_VAR VAR r : INT; END_VAR", "r := 100 / MAX(n, 1) + 100 / LIMIT(1, n, 9);"),
-        block!("VAR_INPUT n : INT; END_VAR VAR r : INT; ok : BOOL; END_VAR", "ok := n <> 0;", "IF ok THEN r := 100 / n; END_IF;"),
-        block!("VAR_INPUT high, low : REAL; END_VAR VAR gain : REAL; END_VAR", "IF high > low THEN gain := 10.0 / (high - low); END_IF;"),
-        block!("VAR_INPUT x : REAL; END_VAR VAR y : REAL; END_VAR", "y := 1.0 / (1.0 + x * x);", "IF ABS(x) > 0.001 THEN y := y / x; END_IF;"),
+        block!(
+            "VAR_INPUT n : INT; END_VAR VAR r : REAL; END_VAR",
+            "IF n = 0 THEN RETURN; END_IF;",
+            "r := 1.0 / INT_TO_REAL(n);"
+        ),
+        block!(
+            "VAR_INPUT n : INT; END_VAR VAR r : INT; END_VAR",
+            "r := 100 / MAX(n, 1) + 100 / LIMIT(1, n, 9);"
+        ),
+        block!(
+            "VAR_INPUT n : INT; END_VAR VAR r : INT; ok : BOOL; END_VAR",
+            "ok := n <> 0;",
+            "IF ok THEN r := 100 / n; END_IF;"
+        ),
+        block!(
+            "VAR_INPUT high, low : REAL; END_VAR VAR gain : REAL; END_VAR",
+            "IF high > low THEN gain := 10.0 / (high - low); END_IF;"
+        ),
+        block!(
+            "VAR_INPUT x : REAL; END_VAR VAR y : REAL; END_VAR",
+            "y := 1.0 / (1.0 + x * x);",
+            "IF ABS(x) > 0.001 THEN y := y / x; END_IF;"
+        ),
         ladder!({Total: DINT, Count: DINT, Mean: DINT}, "NEQ(Count,0)DIV(Total,Count,Mean);"),
     ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     values::report(subject, |seen| {
-        let (Use::Divisor, Some(Basis::Stated | Basis::Outside)) = (seen.usage, seen.range.zero) else { return None };
+        let (Use::Divisor, Some(Basis::Stated | Basis::Outside)) = (seen.usage, seen.range.zero) else {
+            return None;
+        };
         let divisor = seen.expr;
         // Any test of a value within a formula is taken to keep the formula from zero.
-        let in_formula = seen.range.origin.and_then(|origin| origin.expr.place()).filter(|_| divisor.unconverted().place().is_none());
+        let in_formula = seen
+            .range
+            .origin
+            .and_then(|origin| origin.expr.place())
+            .filter(|_| divisor.unconverted().place().is_none());
         if in_formula.is_some_and(|place| subject.is_tested(seen.site, place)) {
             return None;
         }

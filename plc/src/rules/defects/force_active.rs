@@ -12,20 +12,26 @@ pub static RULE: Rule = Rule {
     cwe: &[489],
     standards: &[],
     default: true,
-    hits: &[
-        logix!("<Tags><Tag Name=\"Permit\" TagType=\"Base\" DataType=\"SINT\"><ForceData>00 01 01</ForceData></Tag></Tags>"),
-    ],
-    misses: &[
-        logix!("<Tags><Tag Name=\"Permit\" TagType=\"Base\" DataType=\"SINT\"><ForceData>00 00 00</ForceData></Tag></Tags>"),
-    ],
+    hits: &[logix!(
+        "<Tags><Tag Name=\"Permit\" TagType=\"Base\" DataType=\"SINT\"><ForceData>00 01 01</ForceData></Tag></Tags>"
+    )],
+    misses: &[logix!(
+        "<Tags><Tag Name=\"Permit\" TagType=\"Base\" DataType=\"SINT\"><ForceData>00 00 00</ForceData></Tag></Tags>"
+    )],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (id, var) in subject.program.var_ids().zip(&subject.program.vars) {
         for force in var.decl.iter().flat_map(|decl| &decl.forces) {
-            let finding = subject.finding_on(&RULE, id, format!("`{}` has a force installed: {}", var.name, force.description));
-            findings.extend(finding.map(|finding| Finding { span: force.span, ..finding }.help("remove the force")));
+            let finding = subject.finding_on(
+                &RULE,
+                id,
+                format!("`{}` has a force installed: {}", var.name, force.description),
+            );
+            findings.extend(
+                finding.map(|finding| Finding { span: force.span, ..finding }.help("remove the force")),
+            );
         }
     }
     findings

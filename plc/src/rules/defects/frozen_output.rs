@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use rustc_hash::FxHashSet;
 use crate::rules::Subject;
+use rustc_hash::FxHashSet;
 
 pub static RULE: Rule = Rule {
     id: "plc/frozen-output",
@@ -14,12 +14,22 @@ pub static RULE: Rule = Rule {
     standards: &["Secure PLC 15"],
     default: true,
     hits: &[
-        block!("VAR_INPUT run : BOOL; END_VAR VAR_OUTPUT late : BOOL; END_VAR VAR delay : TON; END_VAR", "IF run THEN delay(IN := TRUE, PT := T#2s); END_IF;", "late := delay.Q;"),
+        block!(
+            "VAR_INPUT run : BOOL; END_VAR VAR_OUTPUT late : BOOL; END_VAR VAR delay : TON; END_VAR",
+            "IF run THEN delay(IN := TRUE, PT := T#2s); END_IF;",
+            "late := delay.Q;"
+        ),
         ladder!({Auto: BOOL, Go: BOOL}, Main: ["XIC(Auto)JSR(Run,0);"], Run: ["XIC(Go)OTE(Local:2:O.Data.0);"]),
     ],
     misses: &[
-        block!("VAR_INPUT run : BOOL; END_VAR VAR delay : TON; END_VAR", "IF run THEN delay(IN := TRUE, PT := T#2s); ELSE delay(IN := FALSE); END_IF;"),
-        block!("VAR state : INT; delay : TON; END_VAR", "CASE state OF 1: delay(IN := NOT delay.Q, PT := T#2s); END_CASE;"),
+        block!(
+            "VAR_INPUT run : BOOL; END_VAR VAR delay : TON; END_VAR",
+            "IF run THEN delay(IN := TRUE, PT := T#2s); ELSE delay(IN := FALSE); END_IF;"
+        ),
+        block!(
+            "VAR state : INT; delay : TON; END_VAR",
+            "CASE state OF 1: delay(IN := NOT delay.Q, PT := T#2s); END_CASE;"
+        ),
         ladder!({Auto: BOOL, Go: BOOL}, Main: ["XIC(Auto)JSR(Run,0);", "XIO(Auto)OTU(Local:2:O.Data.0);"], Run: ["XIC(Go)OTE(Local:2:O.Data.0);"]),
     ],
 };
@@ -35,13 +45,24 @@ pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {
         if !(timer || access.kind == AccessKind::Assign(AssignKind::Coil)) || !access.place.is_fixed() {
             return None;
         }
-        let (guard, condition) = subject.guards(access.site).find_map(|guard| Some((guard, switch(subject, guard)?)))?;
-        let frozen = if timer { is_frozen_timer(subject, access, guard, condition) } else { is_frozen_coil(subject, access, guard) };
+        let (guard, condition) =
+            subject.guards(access.site).find_map(|guard| Some((guard, switch(subject, guard)?)))?;
+        let frozen = if timer {
+            is_frozen_timer(subject, access, guard, condition)
+        } else {
+            is_frozen_coil(subject, access, guard)
+        };
         (frozen && reported.insert((guard.id, timer.then_some(access.id)))).then(|| {
             let (name, what) = (access.expr, if timer { "timer" } else { "coil" });
-            let message = format!("the {what} `{name}` is not scanned while `{}` is {}, so it keeps its last state", condition.expr, !condition.holds);
+            let message = format!(
+                "the {what} `{name}` is not scanned while `{}` is {}, so it keeps its last state",
+                condition.expr, !condition.holds
+            );
             let help = format!("scan `{name}` always, with the condition on its input");
-            subject.finding(&RULE, access.site, name.span, message).related(condition.expr.span, "this skips it").help(help)
+            subject
+                .finding(&RULE, access.site, name.span, message)
+                .related(condition.expr.span, "this skips it")
+                .help(help)
         })
     };
     subject.uses.accesses.iter().filter_map(finding).collect()
@@ -52,7 +73,9 @@ fn switch<'a>(subject: &Subject<'a>, guard: &Guard<'a>) -> Option<Condition<'a>>
     let condition = *guard.conditions().filter(|_| guard.kind != GuardKind::Loop)?.last()?;
     let expr = subject.uses.expand(subject.program, condition.expr);
     let deliberate = expr.any(&mut |part| match &part.kind {
-        ExprKind::Place(place) => matches!(subject.program[place.root].kind, VarKind::Step | VarKind::Generated),
+        ExprKind::Place(place) => {
+            matches!(subject.program[place.root].kind, VarKind::Step | VarKind::Generated)
+        }
         ExprKind::Binary(BinaryOp::Eq, left, _) => left.ty != crate::ir::Ty::Bool,
         kind => matches!(kind, ExprKind::Edge { .. } | ExprKind::Call(_)),
     });
@@ -60,12 +83,19 @@ fn switch<'a>(subject: &Subject<'a>, guard: &Guard<'a>) -> Option<Condition<'a>>
 }
 
 /// Whether nothing else writes a place, and whether code beyond the guard reads it.
-fn sole_writer_and_read_beyond<'a>(subject: &Subject<'a>, access: &Access<'a>, guard: &Guard) -> (bool, bool) {
+fn sole_writer_and_read_beyond<'a>(
+    subject: &Subject<'a>,
+    access: &Access<'a>,
+    guard: &Guard,
+) -> (bool, bool) {
     let mut others = subject.uses.touching(subject.program, access.place);
     others.retain(|other| other.id != access.id);
     let beyond = |read: &&Access<'a>| subject.guards(read.site).all(|around| around.id != guard.id);
     let sole = subject.sees_all_writers(access.place.root) || subject.sees_everything();
-    let alone = subject.call_path(access.site).take_while(|site| site.routine != guard.site.routine).all(|site| !subject.calls.is_shared(site.routine));
+    let alone = subject
+        .call_path(access.site)
+        .take_while(|site| site.routine != guard.site.routine)
+        .all(|site| !subject.calls.is_shared(site.routine));
     (sole && alone && !others.iter().any(|other| other.may_write()), others.iter().any(beyond))
 }
 
@@ -74,14 +104,27 @@ fn is_frozen_coil<'a>(subject: &Subject<'a>, access: &Access<'a>, guard: &Guard)
     sole && (read_beyond || subject.program.area(access.place) == Some(Area::Output))
 }
 
-fn is_frozen_timer<'a>(subject: &Subject<'a>, access: &Access<'a>, guard: &Guard, condition: Condition<'a>) -> bool {
-    let calls = subject.uses.calls_among(access.site.routine, access.site.stmt.number..access.site.stmt.number + 1);
-    let timer = calls.iter().find(|site| site.standard_name(subject.program).is_some_and(|name| name.is_any(&["TON", "TOF", "TP"])));
+fn is_frozen_timer<'a>(
+    subject: &Subject<'a>,
+    access: &Access<'a>,
+    guard: &Guard,
+    condition: Condition<'a>,
+) -> bool {
+    let calls =
+        subject.uses.calls_among(access.site.routine, access.site.stmt.number..access.site.stmt.number + 1);
+    let timer = calls.iter().find(|site| {
+        site.standard_name(subject.program).is_some_and(|name| name.is_any(&["TON", "TOF", "TP"]))
+    });
     let Some(signal) = timer.and_then(|site| site.call.argument(&["IN", "EnableIn"])) else { return false };
     // A preset of zero is a setting that means "no timer".
-    if timer.and_then(|site| site.call.argument(&["PT"])?.place()).is_some_and(|preset| condition.expr.depends_on(preset)) {
+    if timer
+        .and_then(|site| site.call.argument(&["PT"])?.place())
+        .is_some_and(|preset| condition.expr.depends_on(preset))
+    {
         return false;
     }
-    let (sole, read_beyond) = sole_writer_and_read_beyond(subject, access, guard); let never_off = signal.truth() == Some(true) || subject.conjuncts(condition).iter().any(|known| known.holds && known.expr.key == signal.key);
+    let (sole, read_beyond) = sole_writer_and_read_beyond(subject, access, guard);
+    let never_off = signal.truth() == Some(true)
+        || subject.conjuncts(condition).iter().any(|known| known.holds && known.expr.key == signal.key);
     sole && (never_off || read_beyond)
 }

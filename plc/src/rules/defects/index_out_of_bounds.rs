@@ -3,8 +3,8 @@ use cordon_findings::{Finding, Rule, Severity};
 use crate::analysis::CallSite;
 use crate::analysis::ranges::{Basis, Observation, Use};
 use crate::ir::{Expr, ExprKind, Function, Selector, Target};
-use crate::rules::values;
 use crate::rules::Subject;
+use crate::rules::values;
 
 pub static RULE: Rule = Rule {
     id: "plc/index-out-of-bounds",
@@ -17,16 +17,39 @@ pub static RULE: Rule = Rule {
     standards: &["CODESYS SA0172", "Secure PLC 9"],
     default: true,
     hits: &[
-        block!("VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR", "FOR i := 0 TO 10 DO cells[i] := 0; END_FOR;"),
+        block!(
+            "VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR",
+            "FOR i := 0 TO 10 DO cells[i] := 0; END_FOR;"
+        ),
         block!("VAR cells : ARRAY[1..8] OF INT; END_VAR", "cells[0] := 1;"),
-block!("VAR cells : ARRAY[1..8] OF INT; i : INT; END_VAR", "i := 0;", "WHILE i < 8 DO cells[i] := 0; i := i + 1; END_WHILE;"),
-        block!("VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR", "i := i + 1;", "IF i > 10 THEN i := 0; END_IF;", "cells[i] := 1;"),
-        block!("VAR_INPUT slot : INT; END_VAR VAR cells : ARRAY[0..9] OF INT; END_VAR", "cells[LIMIT(0, slot, 10)] := 1;"),
+        block!(
+            "VAR cells : ARRAY[1..8] OF INT; i : INT; END_VAR",
+            "i := 0;",
+            "WHILE i < 8 DO cells[i] := 0; i := i + 1; END_WHILE;"
+        ),
+        block!(
+            "VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR",
+            "i := i + 1;",
+            "IF i > 10 THEN i := 0; END_IF;",
+            "cells[i] := 1;"
+        ),
+        block!(
+            "VAR_INPUT slot : INT; END_VAR VAR cells : ARRAY[0..9] OF INT; END_VAR",
+            "cells[LIMIT(0, slot, 10)] := 1;"
+        ),
         ladder!({Recipe: DINT[20], Active: DINT[10]}, "COP(Recipe[0],Active[0],20);"),
     ],
     misses: &[
-        block!("VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR", "FOR i := 0 TO 9 DO", "IF i < 9 THEN cells[i] := cells[i + 1]; END_IF;", "END_FOR;"),
-        block!("VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR", "FOR i := 0 TO 9 BY 2 DO cells[i + 1] := 0; END_FOR;"),
+        block!(
+            "VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR",
+            "FOR i := 0 TO 9 DO",
+            "IF i < 9 THEN cells[i] := cells[i + 1]; END_IF;",
+            "END_FOR;"
+        ),
+        block!(
+            "VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR",
+            "FOR i := 0 TO 9 BY 2 DO cells[i + 1] := 0; END_FOR;"
+        ),
         ladder!({Recipe: DINT[20], Active: DINT[10]}, "COP(Recipe[0],Active[0],10);"),
     ],
 };
@@ -53,22 +76,40 @@ fn index(subject: &Subject, seen: &Observation) -> Option<Finding> {
 }
 
 fn copy(subject: &Subject, site: &CallSite) -> Option<Finding> {
-    let ([first, second, length], Target::Foreign) = (&site.call.args[..], site.call.target) else { return None };
+    let ([first, second, length], Target::Foreign) = (&site.call.args[..], site.call.target) else {
+        return None;
+    };
     let (target, room, unit) = if site.call.name.is_any(&["COP", "CPS", "FLL"]) {
         (&second.value, elements_from(&second.value)?, "elements")
-    } else if site.call.name.is_any(&["MEMCPY", "MEMSET", "MEMMOVE", "SysMemCpy", "SysMemSet", "brsmemcpy", "brsmemset"])
-        && let ExprKind::Apply(Function::Address, operands) = &first.value.kind
+    } else if site.call.name.is_any(&[
+        "MEMCPY",
+        "MEMSET",
+        "MEMMOVE",
+        "SysMemCpy",
+        "SysMemSet",
+        "brsmemcpy",
+        "brsmemset",
+    ]) && let ExprKind::Apply(Function::Address, operands) = &first.value.kind
     {
         let bytes = operands[0].ty.bits()? / 8;
-        (&operands[0], bytes * elements_from(&operands[0]).filter(|_| operands[0].ty.is_elementary()).unwrap_or(1), "bytes")
+        (
+            &operands[0],
+            bytes * elements_from(&operands[0]).filter(|_| operands[0].ty.is_elementary()).unwrap_or(1),
+            "bytes",
+        )
     } else {
         return None;
     };
     // A copy may be meant to run on through the next fields of a structure, or the next rows of an array.
     let alone = target.place()?.path.len() <= usize::from(target.ty.is_elementary() || unit == "elements");
     let length = length.value.int().filter(|&length| alone && room > 0 && length > room)?;
-    let message = format!("`{}` writes {length} {unit} to `{target}`, which has room for {room}", site.call.name);
-    Some(subject.finding(&RULE, site.site, site.expr.span, message).help(format!("copy at most {room} {unit}")))
+    let message =
+        format!("`{}` writes {length} {unit} to `{target}`, which has room for {room}", site.call.name);
+    Some(
+        subject
+            .finding(&RULE, site.site, site.expr.span, message)
+            .help(format!("copy at most {room} {unit}")),
+    )
 }
 
 /// How many elements an array has from the one named on.

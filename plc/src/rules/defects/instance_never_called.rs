@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use rustc_hash::FxHashSet;
 use crate::rules::Subject;
+use rustc_hash::FxHashSet;
 
 pub static RULE: Rule = Rule {
     id: "plc/instance-never-called",
@@ -14,11 +14,19 @@ pub static RULE: Rule = Rule {
     standards: &["PLCopen CP2"],
     default: true,
     hits: &[
-        block!("VAR_OUTPUT late : BOOL; END_VAR VAR delay : TON; END_VAR", "delay.IN := TRUE;", "late := delay.Q;"),
+        block!(
+            "VAR_OUTPUT late : BOOL; END_VAR VAR delay : TON; END_VAR",
+            "delay.IN := TRUE;",
+            "late := delay.Q;"
+        ),
         ladder!({Delay: TIMER, Horn: BOOL}, "XIC(Delay.DN)OTE(Horn);"),
     ],
     misses: &[
-        block!("VAR_OUTPUT late : BOOL; END_VAR VAR delay : TON; END_VAR", "Supervise(delay);", "late := delay.Q;"),
+        block!(
+            "VAR_OUTPUT late : BOOL; END_VAR VAR delay : TON; END_VAR",
+            "Supervise(delay);",
+            "late := delay.Q;"
+        ),
         ladder!({Delay: TIMER, Horn: BOOL}, "TON(Delay,?,?);", "XIC(Delay.DN)OTE(Horn);"),
     ],
 };
@@ -29,7 +37,9 @@ use crate::model::Section;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let program = subject.program;
-    let reads = subject.uses.grouped(|access| access.kind == AccessKind::Read && output_read(subject, access).is_some());
+    let reads = subject
+        .uses
+        .grouped(|access| access.kind == AccessKind::Read && output_read(subject, access).is_some());
     let mut reported = FxHashSet::default();
     let finding = |reads: Vec<&Access>| {
         let (read, output) = (reads[0], output_read(subject, reads[0])?);
@@ -40,15 +50,37 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
                 && !subject.uses.is_referred_to_initially(&program[var].name)
         };
         // `RES` alone never starts a timer.
-        let resets = |access: &Access| subject.uses.calls_among(access.site.routine, access.site.stmt.number..access.site.stmt.number + 1).iter().all(|site| site.call.name.is("RES"));
-        let runs = |access: &&Access| access.may_write() && access.place.root != output && !(access.kind == AccessKind::Invoke && resets(access));
-        if !subject.sees_all_writers(read.place.root) || !holders().all(is_own) || subject.uses.touching(program, read.place).iter().any(runs) {
+        let resets = |access: &Access| {
+            subject
+                .uses
+                .calls_among(access.site.routine, access.site.stmt.number..access.site.stmt.number + 1)
+                .iter()
+                .all(|site| site.call.name.is("RES"))
+        };
+        let runs = |access: &&Access| {
+            access.may_write()
+                && access.place.root != output
+                && !(access.kind == AccessKind::Invoke && resets(access))
+        };
+        if !subject.sees_all_writers(read.place.root)
+            || !holders().all(is_own)
+            || subject.uses.touching(program, read.place).iter().any(runs)
+        {
             return None;
         }
         let instance = holders().last().filter(|&instance| reported.insert(instance))?;
         let name = &program[instance].name;
-        let finding = subject.finding(&RULE, read.site, read.expr.span, format!("`{}` is read, but `{name}` is never called", read.expr));
-        Some(finding.related(program.own_declaration(instance)?.span, "declared here").help(format!("call `{name}` in every scan")))
+        let finding = subject.finding(
+            &RULE,
+            read.site,
+            read.expr.span,
+            format!("`{}` is read, but `{name}` is never called", read.expr),
+        );
+        Some(
+            finding
+                .related(program.own_declaration(instance)?.span, "declared here")
+                .help(format!("call `{name}` in every scan")),
+        )
     };
     reads.into_iter().filter_map(finding).collect()
 }

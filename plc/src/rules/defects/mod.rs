@@ -1,5 +1,43 @@
 //! The default set, `plc/`: faults in the logic.
 
+mod address_overlap;
+mod case_overlap;
+mod constant_condition;
+mod constant_overflow;
+mod date_trigger;
+mod division_by_zero;
+mod duplicate_write;
+mod endless_loop;
+mod float_equality;
+mod force_active;
+mod frozen_output;
+mod hardcoded_credential;
+mod ignored_error;
+mod index_out_of_bounds;
+mod instance_never_called;
+mod instance_reuse;
+mod latch_never_reset;
+mod loop_counter_write;
+mod multi_task_write;
+mod narrowing_conversion;
+mod never_called;
+mod no_effect;
+mod null_dereference;
+mod opposed_outputs;
+mod pending_edit;
+mod read_never_written;
+mod recursion;
+mod sfc_unsafe;
+mod standard_data_in_safety;
+mod stateful_temporary;
+mod temp_read_before_write;
+mod trap_state;
+mod unchecked_index;
+mod unchecked_setpoint;
+mod unreachable_code;
+mod unreachable_state;
+mod write_to_input;
+
 rule_set! {
     address_overlap,
     case_overlap,

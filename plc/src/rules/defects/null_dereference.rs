@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use rustc_hash::FxHashSet;
 use crate::rules::Subject;
+use rustc_hash::FxHashSet;
 
 pub static RULE: Rule = Rule {
     id: "plc/null-dereference",
@@ -15,14 +15,31 @@ pub static RULE: Rule = Rule {
     default: true,
     hits: &[
         block!("VAR level : POINTER TO INT; copy : INT; END_VAR", "copy := level^;"),
-        block!("VAR_INPUT p : POINTER TO INT; END_VAR VAR n : INT; END_VAR", "IF p = 0 THEN n := p^; END_IF;"),
-        block!("VAR_INPUT p : POINTER TO INT; END_VAR VAR high : BOOL; END_VAR", "high := p <> 0 AND p^ > 5;"),
-        block!("VAR_INPUT pick : BOOL; END_VAR VAR a : INT; END_VAR VAR_TEMP p : POINTER TO INT; END_VAR", "IF pick THEN p := ADR(a); END_IF;", "p^ := 1;"),
+        block!(
+            "VAR_INPUT p : POINTER TO INT; END_VAR VAR n : INT; END_VAR",
+            "IF p = 0 THEN n := p^; END_IF;"
+        ),
+        block!(
+            "VAR_INPUT p : POINTER TO INT; END_VAR VAR high : BOOL; END_VAR",
+            "high := p <> 0 AND p^ > 5;"
+        ),
+        block!(
+            "VAR_INPUT pick : BOOL; END_VAR VAR a : INT; END_VAR VAR_TEMP p : POINTER TO INT; END_VAR",
+            "IF pick THEN p := ADR(a); END_IF;",
+            "p^ := 1;"
+        ),
     ],
     misses: &[
-        block!("VAR_INPUT p : POINTER TO INT; END_VAR VAR high : BOOL; END_VAR", "high := p <> 0 AND_THEN p^ > 5;"),
+        block!(
+            "VAR_INPUT p : POINTER TO INT; END_VAR VAR high : BOOL; END_VAR",
+            "high := p <> 0 AND_THEN p^ > 5;"
+        ),
         block!("VAR r : REFERENCE TO INT; n : INT; END_VAR", "IF __ISVALIDREF(r) THEN n := r; END_IF;"),
-        block!("VAR_INPUT pick : BOOL; END_VAR VAR a : INT; END_VAR VAR_TEMP p : POINTER TO INT; END_VAR", "IF pick THEN p := ADR(a); END_IF;", "IF pick THEN p^ := 1; END_IF;"),
+        block!(
+            "VAR_INPUT pick : BOOL; END_VAR VAR a : INT; END_VAR VAR_TEMP p : POINTER TO INT; END_VAR",
+            "IF pick THEN p := ADR(a); END_IF;",
+            "IF pick THEN p^ := 1; END_IF;"
+        ),
     ],
 };
 
@@ -41,7 +58,10 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         reported.insert((seen.site.routine, pointer.key)).then(|| {
             let finding = subject.finding(&RULE, seen.site, pointer.span, message).severity(severity);
             let finding = finding.help(format!("use `{pointer}` only inside an IF of its own that tests it"));
-            seen.range.merge.iter().fold(finding, |finding, merge| finding.related(merge.span, "it can be null after this"))
+            seen.range
+                .merge
+                .iter()
+                .fold(finding, |finding, merge| finding.related(merge.span, "it can be null after this"))
         })
     })
 }

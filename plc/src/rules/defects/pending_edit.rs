@@ -14,12 +14,13 @@ pub static RULE: Rule = Rule {
     cwe: &[489],
     standards: &[],
     default: true,
-    hits: &[
-        logix!("<Programs><Program Name=\"Line\" MainRoutineName=\"Main\"><Routines><Routine Name=\"Main\" Type=\"RLL\"><RLLContent>", "<Rung Number=\"0\" Type=\"IR\"><Text>XIC(Jog)OTE(Fan);</Text></Rung>", "<Rung Number=\"1\" Type=\"R\"><Text>XIC(Go)OTE(Fan);</Text></Rung>", "</RLLContent></Routine></Routines></Program></Programs>"),
-    ],
-    misses: &[
-        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);"),
-    ],
+    hits: &[logix!(
+        "<Programs><Program Name=\"Line\" MainRoutineName=\"Main\"><Routines><Routine Name=\"Main\" Type=\"RLL\"><RLLContent>",
+        "<Rung Number=\"0\" Type=\"IR\"><Text>XIC(Jog)OTE(Fan);</Text></Rung>",
+        "<Rung Number=\"1\" Type=\"R\"><Text>XIC(Go)OTE(Fan);</Text></Rung>",
+        "</RLLContent></Routine></Routines></Program></Programs>"
+    )],
+    misses: &[ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -31,8 +32,11 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             _ => None,
         });
         let (span, rung) = edits.next().or(body.pending_edit.map(|span| (span, None)))?;
-        let message = format!("`{}` holds an online edit that was never assembled", program.symbol(routine, None));
-        let finding = Finding::new(&RULE, span, message).symbol(program.symbol(routine, rung)).help("assemble or cancel the edit");
+        let message =
+            format!("`{}` holds an online edit that was never assembled", program.symbol(routine, None));
+        let finding = Finding::new(&RULE, span, message)
+            .symbol(program.symbol(routine, rung))
+            .help("assemble or cancel the edit");
         Some(edits.take(5).fold(finding, |finding, (span, _)| finding.related(span, "also being edited")))
     };
     program.source_routines().filter_map(finding).collect()

@@ -17,10 +17,20 @@ pub static RULE: Rule = Rule {
     default: true,
     hits: &[
         controller!("VAR permit : BOOL; pump AT %QX0.0 : BOOL; END_VAR", "pump := permit;"),
-        logix!("<Tags><Tag Name=\"Permit\" DataType=\"BOOL\" ExternalAccess=\"Read Only\"/><Tag Name=\"Pump\" DataType=\"BOOL\"/></Tags>", "<Programs>", program!(Line; Main: ["XIC(Permit)OTE(Pump);"]), "</Programs><Tasks>", task!(Line), "</Tasks>"),
+        logix!(
+            "<Tags><Tag Name=\"Permit\" DataType=\"BOOL\" ExternalAccess=\"Read Only\"/><Tag Name=\"Pump\" DataType=\"BOOL\"/></Tags>",
+            "<Programs>",
+            program!(Line; Main: ["XIC(Permit)OTE(Pump);"]),
+            "</Programs><Tasks>",
+            task!(Line),
+            "</Tasks>"
+        ),
     ],
     misses: &[
-        controller!("VAR permit AT %IX0.0 : BOOL; fitted : BOOL := TRUE; pump : BOOL; END_VAR", "pump := permit AND fitted;"),
+        controller!(
+            "VAR permit AT %IX0.0 : BOOL; fitted : BOOL := TRUE; pump : BOOL; END_VAR",
+            "pump := permit AND fitted;"
+        ),
         ladder!({Permit: BOOL, Pump: BOOL}, "XIC(Permit)OTE(Pump);"),
     ],
 };
@@ -41,7 +51,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             _ => var.initial.is_some() || var.decl.is_some_and(|decl| decl.initial.is_some()),
         };
         // An input that no caller connects is an option, and an output is `instance-never-called`'s.
-        let is_parameter = |var: &Var| var.is_parameter() && (var.section != Section::Output || !access.place.path.is_empty());
+        let is_parameter = |var: &Var| {
+            var.is_parameter() && (var.section != Section::Output || !access.place.path.is_empty())
+        };
         access.kind == AccessKind::Read
             && access.expr.ty.is_elementary()
             && running.contains(&access.site.routine)
@@ -51,7 +63,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             && !access.place.path.iter().any(|selector| matches!(selector, Selector::Field(_, None)))
             && !program.declarations(access.place).any(|var| has_value(var) || is_parameter(var))
     };
-    let mut reads: Vec<&Access> = subject.uses.grouped(is_candidate).into_iter().map(|reads| reads[0]).collect();
+    let mut reads: Vec<&Access> =
+        subject.uses.grouped(is_candidate).into_iter().map(|reads| reads[0]).collect();
     reads.retain(|read| subject.is_never_set(read.place) && !subject.may_be_set_by_panel(read.place));
     reads.sort_by_key(|read| read.place.root);
     reads.dedup_by_key(|read| read.place.root);
@@ -59,12 +72,25 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         return Vec::new();
     }
     let finding = |read: &Access| {
-        let finding = subject.finding(&RULE, read.site, read.expr.span, format!("`{}` is read, but nothing ever writes it", read.expr));
+        let finding = subject.finding(
+            &RULE,
+            read.site,
+            read.expr.span,
+            format!("`{}` is read, but nothing ever writes it", read.expr),
+        );
         finding.help(format!("assign `{}`, or give it an initial value", read.expr))
     };
-    if let [first, rest @ ..] = &reads[..] && reads.len() > MOST_LISTED {
-        let message = format!("`{}` and {} other variables are read, but nothing ever writes them", first.expr, rest.len());
-        let also = |all: Finding, read: &&Access| all.related(read.expr.span, format!("nothing writes `{}`", read.expr));
+    if let [first, rest @ ..] = &reads[..]
+        && reads.len() > MOST_LISTED
+    {
+        let message = format!(
+            "`{}` and {} other variables are read, but nothing ever writes them",
+            first.expr,
+            rest.len()
+        );
+        let also = |all: Finding, read: &&Access| {
+            all.related(read.expr.span, format!("nothing writes `{}`", read.expr))
+        };
         return vec![rest.iter().fold(Finding { message, ..finding(first) }, also)];
     }
     reads.into_iter().map(finding).collect()

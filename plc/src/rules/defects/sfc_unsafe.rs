@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use std::collections::{BTreeSet, VecDeque};
 use crate::rules::Subject;
+use std::collections::{BTreeSet, VecDeque};
 
 pub static RULE: Rule = Rule {
     id: "plc/sfc-unsafe",
@@ -14,12 +14,27 @@ pub static RULE: Rule = Rule {
     standards: &["PLCopen L7"],
     default: true,
     hits: &[
-        block!("VAR go : BOOL; END_VAR", "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP", "TRANSITION FROM Idle TO (Heat, Stir) := go; END_TRANSITION", "TRANSITION FROM Heat TO Idle := go; END_TRANSITION", "TRANSITION FROM Stir TO Idle := go; END_TRANSITION"),
-        block!("VAR go : BOOL; END_VAR", "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP", "TRANSITION FROM Idle TO Heat := go; END_TRANSITION", "TRANSITION FROM Idle TO Stir := NOT go; END_TRANSITION", "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"),
+        block!(
+            "VAR go : BOOL; END_VAR",
+            "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP",
+            "TRANSITION FROM Idle TO (Heat, Stir) := go; END_TRANSITION",
+            "TRANSITION FROM Heat TO Idle := go; END_TRANSITION",
+            "TRANSITION FROM Stir TO Idle := go; END_TRANSITION"
+        ),
+        block!(
+            "VAR go : BOOL; END_VAR",
+            "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP",
+            "TRANSITION FROM Idle TO Heat := go; END_TRANSITION",
+            "TRANSITION FROM Idle TO Stir := NOT go; END_TRANSITION",
+            "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"
+        ),
     ],
-    misses: &[
-        block!("VAR go : BOOL; END_VAR", "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP", "TRANSITION FROM Idle TO (Heat, Stir) := go; END_TRANSITION", "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"),
-    ],
+    misses: &[block!(
+        "VAR go : BOOL; END_VAR",
+        "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP",
+        "TRANSITION FROM Idle TO (Heat, Stir) := go; END_TRANSITION",
+        "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"
+    )],
 };
 
 use rustc_hash::FxHashSet;
@@ -47,14 +62,21 @@ fn explore(chart: &Chart) -> Option<(&Transition, String)> {
     let (mut seen, mut pending) = (FxHashSet::from_iter([start.clone()]), VecDeque::from([start]));
     let mut fired = vec![false; chart.transitions.len()];
     while let Some(active) = pending.pop_front() {
-        let enabled = |(_, transition): &(usize, &Transition)| !transition.from.is_empty() && transition.from.iter().all(|step| active.contains(step));
+        let enabled = |(_, transition): &(usize, &Transition)| {
+            !transition.from.is_empty() && transition.from.iter().all(|step| active.contains(step))
+        };
         for (index, transition) in chart.transitions.iter().enumerate().filter(enabled) {
             fired[index] = true;
             let mut next = active.clone();
             next.retain(|step| !transition.from.contains(step));
             if let Some(&step) = transition.to.iter().find(|step| next.contains(step)) {
                 let step = &chart.steps[step].name;
-                return Some((transition, format!("a parallel branch is not joined, so `{step}` can be entered while it is still active")));
+                return Some((
+                    transition,
+                    format!(
+                        "a parallel branch is not joined, so `{step}` can be entered while it is still active"
+                    ),
+                ));
             }
             next.extend(&transition.to);
             if seen.insert(next.clone()) {
@@ -66,8 +88,13 @@ fn explore(chart: &Chart) -> Option<(&Transition, String)> {
         }
     }
     let entered: FxHashSet<usize> = seen.into_iter().flatten().collect();
-    let stuck = |(transition, fired): &(&Transition, bool)| !fired && transition.from.len() > 1 && transition.from.iter().all(|step| entered.contains(step));
+    let stuck = |(transition, fired): &(&Transition, bool)| {
+        !fired && transition.from.len() > 1 && transition.from.iter().all(|step| entered.contains(step))
+    };
     let (transition, _) = chart.transitions.iter().zip(fired).find(stuck)?;
     let steps: Vec<_> = transition.from.iter().map(|&step| format!("`{}`", chart.steps[step].name)).collect();
-    Some((transition, format!("the transition waits for {}, which are never active together", steps.join(" and "))))
+    Some((
+        transition,
+        format!("the transition waits for {}, which are never active together", steps.join(" and ")),
+    ))
 }

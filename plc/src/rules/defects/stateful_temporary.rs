@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use rustc_hash::FxHashSet;
 use crate::rules::Subject;
+use rustc_hash::FxHashSet;
 
 pub static RULE: Rule = Rule {
     id: "plc/stateful-temporary",
@@ -14,12 +14,30 @@ pub static RULE: Rule = Rule {
     standards: &["CODESYS SA0167"],
     default: true,
     hits: &[
-        st!("FUNCTION Late : BOOL VAR_INPUT run : BOOL; END_VAR VAR delay : TON; END_VAR", "delay(IN := run, PT := T#2s);", "Late := delay.Q;", "END_FUNCTION"),
-        block!("METHOD Pressed : BOOL VAR_INPUT button : BOOL; END_VAR VAR edge : R_TRIG; END_VAR", "edge(CLK := button);", "Pressed := edge.Q;", "END_METHOD"),
+        st!(
+            "FUNCTION Late : BOOL VAR_INPUT run : BOOL; END_VAR VAR delay : TON; END_VAR",
+            "delay(IN := run, PT := T#2s);",
+            "Late := delay.Q;",
+            "END_FUNCTION"
+        ),
+        block!(
+            "METHOD Pressed : BOOL VAR_INPUT button : BOOL; END_VAR VAR edge : R_TRIG; END_VAR",
+            "edge(CLK := button);",
+            "Pressed := edge.Q;",
+            "END_METHOD"
+        ),
     ],
     misses: &[
-        block!("METHOD Pressed : BOOL VAR_INPUT button : BOOL; END_VAR VAR_INST edge : R_TRIG; END_VAR", "edge(CLK := button);", "Pressed := edge.Q;", "END_METHOD"),
-        st!("FUNCTION_BLOCK Twice VAR_INPUT x : INT; END_VAR VAR_OUTPUT y : INT; END_VAR y := 2 * x; END_FUNCTION_BLOCK", "FUNCTION Four : INT VAR twice : Twice; END_VAR twice(x := 2, y => Four); END_FUNCTION"),
+        block!(
+            "METHOD Pressed : BOOL VAR_INPUT button : BOOL; END_VAR VAR_INST edge : R_TRIG; END_VAR",
+            "edge(CLK := button);",
+            "Pressed := edge.Q;",
+            "END_METHOD"
+        ),
+        st!(
+            "FUNCTION_BLOCK Twice VAR_INPUT x : INT; END_VAR VAR_OUTPUT y : INT; END_VAR y := 2 * x; END_FUNCTION_BLOCK",
+            "FUNCTION Four : INT VAR twice : Twice; END_VAR twice(x := 2, y => Four); END_FUNCTION"
+        ),
     ],
 };
 
@@ -29,7 +47,10 @@ use crate::ir::{PouId, Target, Ty, VarKind};
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let program = subject.program;
     let instances = subject.uses.call_sites.iter().filter_map(|site| match site.call.target {
-        Target::Pou(pou) if !subject.uses.guards.in_loop(site.site) && has_memory(subject, pou, &mut FxHashSet::default()) => {
+        Target::Pou(pou)
+            if !subject.uses.guards.in_loop(site.site)
+                && has_memory(subject, pou, &mut FxHashSet::default()) =>
+        {
             Some((site.site, site.call.instance.as_ref()?, format!("the `{}` instance", site.call.name)))
         }
         _ => None,
@@ -39,11 +60,19 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut reported = FxHashSet::default();
     let finding = |(site, expr, what): (_, &crate::ir::Expr, String)| {
         let root = expr.place()?.root;
-        let temporary = program.is_transient(root) && !program[root].is_parameter() && program[root].kind == VarKind::Declared;
+        let temporary = program.is_transient(root)
+            && !program[root].is_parameter()
+            && program[root].kind == VarKind::Declared;
         let declaration = program.own_declaration(root).filter(|_| temporary && reported.insert(root))?;
         let message = format!("{what} `{expr}` is temporary, so it forgets its state after every call");
-        let help = format!("declare `{}` in the VAR section of a function block, or in VAR_INST", declaration.name);
-        Some(subject.finding(&RULE, site, expr.span, message).related(declaration.span, "declared here").help(help))
+        let help =
+            format!("declare `{}` in the VAR section of a function block, or in VAR_INST", declaration.name);
+        Some(
+            subject
+                .finding(&RULE, site, expr.span, message)
+                .related(declaration.span, "declared here")
+                .help(help),
+        )
     };
     instances.chain(edges).filter_map(finding).collect()
 }

@@ -17,32 +17,62 @@ pub static RULE: Rule = Rule {
     standards: &["PLCopen CP3"],
     default: true,
     hits: &[
-        block!("VAR_INPUT button : BOOL; END_VAR VAR pulse : BOOL; END_VAR VAR_TEMP last : BOOL; END_VAR", "pulse := button AND NOT last;", "last := button;"),
-        cordon_findings::Example::new("example.scl", "FUNCTION \"Dose\" : Void\nVAR_INPUT fast : Bool; END_VAR\nVAR_OUTPUT speed : Int; END_VAR\nVAR_TEMP rate : Int; END_VAR\nBEGIN\nIF #fast THEN #rate := 9; END_IF;\n#speed := #rate;\nEND_FUNCTION\n"),
+        block!(
+            "VAR_INPUT button : BOOL; END_VAR VAR pulse : BOOL; END_VAR VAR_TEMP last : BOOL; END_VAR",
+            "pulse := button AND NOT last;",
+            "last := button;"
+        ),
+        cordon_findings::Example::new(
+            "example.scl",
+            "FUNCTION \"Dose\" : Void\nVAR_INPUT fast : Bool; END_VAR\nVAR_OUTPUT speed : Int; END_VAR\nVAR_TEMP rate : Int; END_VAR\nBEGIN\nIF #fast THEN #rate := 9; END_IF;\n#speed := #rate;\nEND_FUNCTION\n",
+        ),
     ],
     misses: &[
-        block!("VAR_INPUT button : BOOL; END_VAR VAR pulse, last : BOOL; END_VAR", "pulse := button AND NOT last;", "last := button;"),
-        st!("FUNCTION Sum : INT VAR i, total : INT; END_VAR", "FOR i := 1 TO 9 DO total := total + i; END_FOR;", "Sum := total;", "END_FUNCTION"),
-        cordon_findings::Example::new("example.scl", "FUNCTION \"Dose\" : Void\nVAR_INPUT fast : Bool; END_VAR\nVAR_OUTPUT speed : Int; END_VAR\nVAR_TEMP rate : Int; END_VAR\nBEGIN\nIF #fast THEN #rate := 9; END_IF;\nIF #fast THEN #speed := #rate; END_IF;\nEND_FUNCTION\n"),
+        block!(
+            "VAR_INPUT button : BOOL; END_VAR VAR pulse, last : BOOL; END_VAR",
+            "pulse := button AND NOT last;",
+            "last := button;"
+        ),
+        st!(
+            "FUNCTION Sum : INT VAR i, total : INT; END_VAR",
+            "FOR i := 1 TO 9 DO total := total + i; END_FOR;",
+            "Sum := total;",
+            "END_FUNCTION"
+        ),
+        cordon_findings::Example::new(
+            "example.scl",
+            "FUNCTION \"Dose\" : Void\nVAR_INPUT fast : Bool; END_VAR\nVAR_OUTPUT speed : Int; END_VAR\nVAR_TEMP rate : Int; END_VAR\nBEGIN\nIF #fast THEN #rate := 9; END_IF;\nIF #fast THEN #speed := #rate; END_IF;\nEND_FUNCTION\n",
+        ),
     ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let garbage = subject.program.dialect() == Dialect::Siemens;
     let reads = subject.program.source_routines().flat_map(|routine| unset_reads(subject, routine));
-    reads.filter(|unset| if garbage { !is_blank_template(subject, unset) } else { !default_is_meant(subject, unset) }).map(|unset| finding(subject, &unset, garbage)).collect()
+    reads
+        .filter(
+            |unset| {
+                if garbage { !is_blank_template(subject, unset) } else { !default_is_meant(subject, unset) }
+            },
+        )
+        .map(|unset| finding(subject, &unset, garbage))
+        .collect()
 }
 
 /// An optimised Siemens block clears its temporaries, and code copies a structure that it never writes to blank another.
 fn is_blank_template(subject: &Subject, unset: &Unset) -> bool {
-    let (root, is_scalar) = (unset.read.place.root, unset.read.expr.ty.is_number() || unset.read.expr.ty == Ty::Bool);
+    let (root, is_scalar) =
+        (unset.read.place.root, unset.read.expr.ty.is_number() || unset.read.expr.ty == Ty::Bool);
     !is_scalar && subject.uses.of_variable(root).iter().all(|access| !access.may_write())
 }
 
 /// Whether code that reads a temporary's default value plainly wants it.
 fn default_is_meant(subject: &Subject, unset: &Unset) -> bool {
     let (read, var) = (unset.read, &subject.program[unset.read.place.root]);
-    if var.decl.is_some_and(|decl| decl.initial.is_some()) || subject.uses.guards.in_loop(read.site) || !var.ty.is_elementary() {
+    if var.decl.is_some_and(|decl| decl.initial.is_some())
+        || subject.uses.guards.in_loop(read.site)
+        || !var.ty.is_elementary()
+    {
         return true;
     }
     let accesses = subject.uses.of_variable(read.place.root);
@@ -53,13 +83,18 @@ fn default_is_meant(subject: &Subject, unset: &Unset) -> bool {
         return !numeric_temp || subject.program.dialect() != Dialect::Iec;
     }
     // A value that is stored last of all can only be meant for the next call.
-    let kept_for_next_call = accesses.last().is_some_and(|last| last.writes() && !subject.uses.guards.in_loop(last.site));
+    let kept_for_next_call =
+        accesses.last().is_some_and(|last| last.writes() && !subject.uses.guards.in_loop(last.site));
     !kept_for_next_call && (var.section != Section::Temp || accumulations > 1 || var.ty == Ty::Text)
 }
 
 fn finding(subject: &Subject, unset: &Unset, garbage: bool) -> Finding {
     let (read, name) = (unset.read, &subject.program[unset.read.place.root].name);
-    let holds = if garbage { "whatever was left on the stack" } else { "its default, not the value from the last call" };
+    let holds = if garbage {
+        "whatever was left on the stack"
+    } else {
+        "its default, not the value from the last call"
+    };
     let finding = |when| {
         let message = format!("the temporary `{name}` is read {when}, so it holds {holds}");
         let help = format!("assign `{name}` before this on every path, or declare it as a static variable");
@@ -67,6 +102,8 @@ fn finding(subject: &Subject, unset: &Unset, garbage: bool) -> Finding {
     };
     match unset.merge {
         None => finding("before it is written"),
-        Some(merge) => finding("on a path that does not write it").severity(Severity::Medium).related(merge.span, "only some paths here write it"),
+        Some(merge) => finding("on a path that does not write it")
+            .severity(Severity::Medium)
+            .related(merge.span, "only some paths here write it"),
     }
 }

@@ -2,8 +2,8 @@ use cordon_findings::{Finding, Related, Rule, Severity};
 
 use crate::analysis::ranges::{Basis, Use};
 use crate::ir::Ty;
-use crate::rules::values;
 use crate::rules::Subject;
+use crate::rules::values;
 
 pub static RULE: Rule = Rule {
     id: "plc/unchecked-setpoint",
@@ -17,12 +17,18 @@ pub static RULE: Rule = Rule {
     standards: &["Secure PLC 6", "Secure PLC 8"],
     default: true,
     hits: &[
-        block!("VAR_INPUT run : BOOL; wait : TIME; END_VAR VAR delay : TON; END_VAR", "delay(IN := run, PT := wait);"),
+        block!(
+            "VAR_INPUT run : BOOL; wait : TIME; END_VAR VAR delay : TON; END_VAR",
+            "delay(IN := run, PT := wait);"
+        ),
         controller!("VAR demand AT %IW0 : INT; valve AT %QW0 : INT; END_VAR", "valve := demand * 2;"),
         ladder!({Dwell: DINT, Delay: TIMER}, "MOV(Dwell,Delay.PRE);"),
     ],
     misses: &[
-        block!("VAR_INPUT run : BOOL; wait : TIME; END_VAR VAR delay : TON; END_VAR", "delay(IN := run, PT := LIMIT(T#1s, wait, T#9s));"),
+        block!(
+            "VAR_INPUT run : BOOL; wait : TIME; END_VAR VAR delay : TON; END_VAR",
+            "delay(IN := run, PT := LIMIT(T#1s, wait, T#9s));"
+        ),
         ladder!({Dwell: DINT, Delay: TIMER}, "LIM(100,Dwell,9000)MOV(Dwell,Delay.PRE);"),
     ],
 };
@@ -34,9 +40,14 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let open_below = seen.range.low.basis == Basis::Outside && seen.range.low.at < 0.0;
         (!is_bit_pattern && (open_below || seen.range.high.basis == Basis::Outside)).then(|| {
             let message = format!("`{}` becomes {what} with no limit applied", seen.expr);
-            values::finding(subject, &RULE, seen, message).help(format!("use `LIMIT(least, {}, most)`", seen.expr)) }) });
+            values::finding(subject, &RULE, seen, message)
+                .help(format!("use `LIMIT(least, {}, most)`", seen.expr))
+        })
+    });
     // A routine that checks none of its settings has one fault, not one for each.
-    let routine = |finding: &Finding| finding.symbol.as_deref().map(|symbol| symbol.split(' ').next().unwrap_or(symbol).to_owned());
+    let routine = |finding: &Finding| {
+        finding.symbol.as_deref().map(|symbol| symbol.split(' ').next().unwrap_or(symbol).to_owned())
+    };
     findings.dedup_by(|next, first| {
         let same = first.span.source == next.span.source && routine(first) == routine(next);
         first.related.extend(same.then(|| Related { span: next.span, label: next.message.clone() }));

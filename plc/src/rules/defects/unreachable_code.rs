@@ -16,7 +16,11 @@ pub static RULE: Rule = Rule {
     default: true,
     hits: &[
         block!("VAR_OUTPUT valve : BOOL; END_VAR", "RETURN;", "valve := FALSE;"),
-        block!("VAR_INPUT a : BOOL; END_VAR VAR n : INT; END_VAR", "IF a THEN RETURN; ELSE RETURN; END_IF;", "n := 1;"),
+        block!(
+            "VAR_INPUT a : BOOL; END_VAR VAR n : INT; END_VAR",
+            "IF a THEN RETURN; ELSE RETURN; END_IF;",
+            "n := 1;"
+        ),
         ladder!({Go: BOOL, Fan: BOOL}, "JMP(Done);", "XIC(Go)OTE(Fan);", "LBL(Done)NOP();"),
     ],
     misses: &[
@@ -49,10 +53,15 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         flow::run(&mut reachability, &subject.program[routine].code, ());
         // The status bits that an instruction list jumps on are not followed exactly.
         let is_list = subject.program[routine].is_instruction_list();
-        reachability.0.retain(|(_, after)| !is_list || matches!(after.kind, StmtKind::Jump(_) | StmtKind::Return));
+        reachability
+            .0
+            .retain(|(_, after)| !is_list || matches!(after.kind, StmtKind::Jump(_) | StmtKind::Return));
         findings.extend(reachability.0.into_iter().map(|(stmt, after)| {
-            let finding = subject.finding(&RULE, Site { routine, stmt }, stmt.span, "this code can never run");
-            finding.related(after.span, "no path continues past this").help("remove it, or make what comes before it conditional")
+            let finding =
+                subject.finding(&RULE, Site { routine, stmt }, stmt.span, "this code can never run");
+            finding
+                .related(after.span, "no path continues past this")
+                .help("remove it, or make what comes before it conditional")
         }));
     }
     findings

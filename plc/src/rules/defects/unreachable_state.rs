@@ -14,12 +14,35 @@ pub static RULE: Rule = Rule {
     standards: &["PLCopen CP2"],
     default: true,
     hits: &[
-        block!("VAR_INPUT go : BOOL; END_VAR VAR state : INT; END_VAR", "CASE state OF", "0: IF go THEN state := 10; END_IF;", "10: state := 0;", "20: state := 0;", "END_CASE;"),
-        block!("VAR go : BOOL; END_VAR", "INITIAL_STEP Idle: END_STEP STEP Rinse: END_STEP", "TRANSITION FROM Rinse TO Idle := go; END_TRANSITION"),
+        block!(
+            "VAR_INPUT go : BOOL; END_VAR VAR state : INT; END_VAR",
+            "CASE state OF",
+            "0: IF go THEN state := 10; END_IF;",
+            "10: state := 0;",
+            "20: state := 0;",
+            "END_CASE;"
+        ),
+        block!(
+            "VAR go : BOOL; END_VAR",
+            "INITIAL_STEP Idle: END_STEP STEP Rinse: END_STEP",
+            "TRANSITION FROM Rinse TO Idle := go; END_TRANSITION"
+        ),
     ],
     misses: &[
-        block!("VAR_INPUT go : BOOL; END_VAR VAR state : INT; END_VAR", "IF go THEN state := 20; END_IF;", "CASE state OF", "0: state := state + 10;", "10: state := 0;", "20: state := 0;", "END_CASE;"),
-        block!("VAR go : BOOL; END_VAR", "INITIAL_STEP Idle: END_STEP STEP Rinse: END_STEP", "TRANSITION FROM Idle TO Rinse := go; END_TRANSITION"),
+        block!(
+            "VAR_INPUT go : BOOL; END_VAR VAR state : INT; END_VAR",
+            "IF go THEN state := 20; END_IF;",
+            "CASE state OF",
+            "0: state := state + 10;",
+            "10: state := 0;",
+            "20: state := 0;",
+            "END_CASE;"
+        ),
+        block!(
+            "VAR go : BOOL; END_VAR",
+            "INITIAL_STEP Idle: END_STEP STEP Rinse: END_STEP",
+            "TRANSITION FROM Idle TO Rinse := go; END_TRANSITION"
+        ),
     ],
 };
 
@@ -29,7 +52,8 @@ const CATCH_ALLS: &[&str] = &["undefined", "invalid", "unknown", "none", "reserv
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     // Where nothing at all is entered, something unseen starts the machine.
-    for machine in subject.machines().iter().filter(|machine| machine.states.iter().any(|state| state.entry)) {
+    for machine in subject.machines().iter().filter(|machine| machine.states.iter().any(|state| state.entry))
+    {
         let reached = machine.reachable();
         let led_to = |index| machine.states.iter().any(|state| state.next.contains(&index));
         let mut dead: Vec<usize> = (0..reached.len()).filter(|&index| !reached[index]).collect();
@@ -39,10 +63,16 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             false => dead.truncate(1),
         }
         dead.retain(|&index| !has_word(&machine.states[index].name, CATCH_ALLS));
-findings.extend(dead.into_iter().map(|index| {
+        findings.extend(dead.into_iter().map(|index| {
             let state = &machine.states[index];
-            let finding = Finding::new(&RULE, state.span, format!("nothing leads to `{}`, a {}", state.name, machine.noun));
-            finding.symbol(subject.program.symbol(machine.routine, machine.rung)).help("add the transition to it, or remove it")
+            let finding = Finding::new(
+                &RULE,
+                state.span,
+                format!("nothing leads to `{}`, a {}", state.name, machine.noun),
+            );
+            finding
+                .symbol(subject.program.symbol(machine.routine, machine.rung))
+                .help("add the transition to it, or remove it")
         }));
     }
     findings

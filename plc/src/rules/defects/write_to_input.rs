@@ -26,12 +26,22 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let groups = subject.uses.grouped(|access| access.writes() && subject.program.area(access.place) == Some(Area::Input));
+    let groups = subject
+        .uses
+        .grouped(|access| access.writes() && subject.program.area(access.place) == Some(Area::Input));
     let finding = |writes: Vec<&Access>| {
         let input = writes[0].expr;
-        let finding = subject.finding(&RULE, writes[0].site, input.span, format!("logic writes the physical input `{input}`"));
+        let finding = subject.finding(
+            &RULE,
+            writes[0].site,
+            input.span,
+            format!("logic writes the physical input `{input}`"),
+        );
         let finding = finding.help(format!("leave `{input}` to the device, and write a copy of it"));
-        writes[1..].iter().take(3).fold(finding, |finding, again| finding.related(again.expr.span, "and here"))
+        writes[1..]
+            .iter()
+            .take(3)
+            .fold(finding, |finding, again| finding.related(again.expr.span, "and here"))
     };
     groups.into_iter().map(finding).collect()
 }

@@ -15,10 +15,8 @@ pub static RULE: Rule = Rule {
     cwe: &[1395],
     standards: &[],
     default: true,
-    hits: &[
-    ],
-    misses: &[
-    ],
+    hits: &[],
+    misses: &[],
 };
 
 /// The CVSS score from which a vulnerability counts as high.
@@ -30,7 +28,9 @@ pub(super) fn assess(subject: &Subject) -> Assessment {
         return Assessment { excuse: Some(("not checked", "no advisory has been imported")), ..assessment };
     }
     for device in devices(subject) {
-        let found = advisories.iter().filter_map(|advisory| Some(finding(device, advisory, advisory.applies_to(device)?)));
+        let found = advisories
+            .iter()
+            .filter_map(|advisory| Some(finding(device, advisory, advisory.applies_to(device)?)));
         let before = assessment.failures.len();
         assessment.failures.extend(found);
         match device.catalog.as_ref().and(device.firmware.as_ref()) {
@@ -42,8 +42,12 @@ pub(super) fn assess(subject: &Subject) -> Assessment {
 }
 
 fn finding(device: &Device, advisory: &Advisory, (product, applies): (&AffectedProduct, Applies)) -> Finding {
-    let (span, firmware) = device.firmware.as_ref().map_or((device.span, "not stated"), |it| (it.span, &it.value));
-    let (catalog, verb) = (device.catalog.as_deref().unwrap_or_default(), if applies == Applies::Yes { "applies" } else { "may apply" });
+    let (span, firmware) =
+        device.firmware.as_ref().map_or((device.span, "not stated"), |it| (it.span, &it.value));
+    let (catalog, verb) = (
+        device.catalog.as_deref().unwrap_or_default(),
+        if applies == Applies::Yes { "applies" } else { "may apply" },
+    );
     let message = format!("{} {verb} to `{}` ({catalog}, firmware {firmware})", advisory.id, device.name);
     let serious = applies == Applies::Yes && product.score.is_none_or(|score| score >= HIGH_SCORE);
     let score = product.score.map(|score| format!(", CVSS up to {score}")).unwrap_or_default();
@@ -51,7 +55,10 @@ fn finding(device: &Device, advisory: &Advisory, (product, applies): (&AffectedP
         .severity(if serious { Severity::High } else { Severity::Medium })
         .confidence(if applies == Applies::Yes { 0.9 } else { 0.5 })
         .symbol(device.name.as_str())
-        .evidence(format!("{}: {} lists {} {}", advisory.publisher, advisory.title, product.name, product.versions))
+        .evidence(format!(
+            "{}: {} lists {} {}",
+            advisory.publisher, advisory.title, product.name, product.versions
+        ))
         .evidence(format!("{}{score}", product.cves.join(", ")))
         .help(product.remedy.as_deref().unwrap_or("update the firmware, or apply the advisory's mitigations"))
 }

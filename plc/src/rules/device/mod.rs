@@ -2,6 +2,16 @@
 //!
 //! Each check answers pass, fail or "not in this export". A failure is a finding, and every answer is in a table.
 
+mod address_conflict;
+mod inhibited;
+mod keying_off;
+mod known_advisory;
+mod no_safety_program;
+mod open_service;
+mod safety_unlocked;
+mod unprotected;
+mod watchdog_off;
+
 use cordon_findings::{Finding, Rule, Table};
 
 use super::{Check, Subject};
@@ -9,8 +19,6 @@ use crate::model::{Controller, Device, Setting};
 
 macro_rules! device_rules {
     ($($rule:ident),+ $(,)?) => {
-        $(mod $rule;)+
-
         pub(super) const CHECKS: &[Check] = &[$(Check { rule: &$rule::RULE, run: |subject| $rule::assess(subject).failures }),+];
         const ASSESSMENTS: &[(&Rule, fn(&Subject) -> Assessment)] = &[$((&$rule::RULE, $rule::assess)),+];
     };

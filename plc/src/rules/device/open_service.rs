@@ -13,22 +13,33 @@ pub static RULE: Rule = Rule {
     cwe: &[1188],
     standards: &["Secure PLC 13"],
     default: true,
-    hits: &[
-        cordon_findings::Example::new("example.L5X", "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83E\" WebServerEnabled=\"true\"/></RSLogix5000Content>"),
-    ],
-    misses: &[
-        cordon_findings::Example::new("example.L5X", "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83E\" WebServerEnabled=\"false\"/></RSLogix5000Content>"),
-    ],
+    hits: &[cordon_findings::Example::new(
+        "example.L5X",
+        "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83E\" WebServerEnabled=\"true\"/></RSLogix5000Content>",
+    )],
+    misses: &[cordon_findings::Example::new(
+        "example.L5X",
+        "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83E\" WebServerEnabled=\"false\"/></RSLogix5000Content>",
+    )],
 };
 
 pub(super) fn assess(subject: &Subject) -> Assessment {
     let mut assessment = Assessment::default();
-    for (device, service) in controllers(subject).flat_map(|(device, cpu)| cpu.services.iter().map(move |it| (device, it))) {
+    for (device, service) in
+        controllers(subject).flat_map(|(device, cpu)| cpu.services.iter().map(move |it| (device, it)))
+    {
         assessment.record(service.enabled.value.then(|| {
-            let finding = Finding::new(&RULE, service.enabled.span, format!("`{}` has its {} service on", device.name, service.name));
+            let finding = Finding::new(
+                &RULE,
+                service.enabled.span,
+                format!("`{}` has its {} service on", device.name, service.name),
+            );
             // OPC UA can authenticate its clients, and is usually on for a reason.
             let severity = if service.name.contains("OPC") { Severity::Low } else { Severity::Medium };
-            finding.severity(severity).symbol(device.name.as_str()).help("switch it off unless the plant needs it")
+            finding
+                .severity(severity)
+                .symbol(device.name.as_str())
+                .help("switch it off unless the plant needs it")
         }));
     }
     assessment

@@ -13,12 +13,14 @@ pub static RULE: Rule = Rule {
     cwe: &[494],
     standards: &["Secure PLC 5"],
     default: true,
-    hits: &[
-        cordon_findings::Example::new("example.L5X", "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83ES\"><SafetyInfo SafetyLocked=\"false\"/></Controller></RSLogix5000Content>"),
-    ],
-    misses: &[
-        cordon_findings::Example::new("example.L5X", "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83ES\"><SafetyInfo SafetyLocked=\"true\" SafetySignature=\"1A2B3C4D\"/></Controller></RSLogix5000Content>"),
-    ],
+    hits: &[cordon_findings::Example::new(
+        "example.L5X",
+        "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83ES\"><SafetyInfo SafetyLocked=\"false\"/></Controller></RSLogix5000Content>",
+    )],
+    misses: &[cordon_findings::Example::new(
+        "example.L5X",
+        "<RSLogix5000Content TargetType=\"Controller\"><Controller Name=\"Plant\" ProcessorType=\"1756-L83ES\"><SafetyInfo SafetyLocked=\"true\" SafetySignature=\"1A2B3C4D\"/></Controller></RSLogix5000Content>",
+    )],
 };
 
 pub(super) fn assess(subject: &Subject) -> Assessment {
@@ -29,7 +31,9 @@ pub(super) fn assess(subject: &Subject) -> Assessment {
             (&controller.safety_locked, "is not locked", "lock the safety task"),
         ] {
             assessment.expect(setting, true, |span| {
-                Finding::new(&RULE, span, format!("the safety task of `{}` {state}", device.name)).symbol(device.name.as_str()).help(help)
+                Finding::new(&RULE, span, format!("the safety task of `{}` {state}", device.name))
+                    .symbol(device.name.as_str())
+                    .help(help)
             });
         }
     }

@@ -13,13 +13,8 @@ pub static RULE: Rule = Rule {
     cwe: &[306],
     standards: &[],
     default: true,
-    hits: &[
-        logix!("<Security Code=\"0\"/>"),
-    ],
-    misses: &[
-        logix!("<Security Code=\"1024\"/>"),
-        logix!("<Tags/>"),
-    ],
+    hits: &[logix!("<Security Code=\"0\"/>")],
+    misses: &[logix!("<Security Code=\"1024\"/>"), logix!("<Tags/>")],
 };
 
 pub(super) fn assess(subject: &Subject) -> Assessment {
@@ -27,7 +22,9 @@ pub(super) fn assess(subject: &Subject) -> Assessment {
     for (device, controller) in controllers(subject) {
         assessment.expect(&controller.protected, true, |span| {
             let finding = Finding::new(&RULE, span, format!("`{}` has no access protection", device.name));
-            finding.symbol(device.name.as_str()).help("set a protection level, password or security authority")
+            finding
+                .symbol(device.name.as_str())
+                .help("set a protection level, password or security authority")
         });
     }
     assessment

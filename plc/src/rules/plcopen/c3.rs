@@ -13,14 +13,13 @@ pub static RULE: Rule = Rule {
     cwe: &[1113],
     standards: &["PLCopen C3"],
     default: false,
-    hits: &[
-        block!("VAR n : INT; END_VAR", "(* off (* for now *) *) n := 1;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "(* off for now *) n := 1;"),
-    ],
+    hits: &[block!("VAR n : INT; END_VAR", "(* off (* for now *) *) n := 1;")],
+    misses: &[block!("VAR n : INT; END_VAR", "(* off for now *) n := 1;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::comments(subject, &RULE, |text| (!text.starts_with("//") && text.get(2..)?.contains(text.get(..2)?)).then_some("a comment is opened within this one"))
+    each::comments(subject, &RULE, |text| {
+        (!text.starts_with("//") && text.get(2..)?.contains(text.get(..2)?))
+            .then_some("a comment is opened within this one")
+    })
 }

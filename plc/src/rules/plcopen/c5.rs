@@ -11,14 +11,10 @@ pub static RULE: Rule = Rule {
     cwe: &[1113],
     standards: &["PLCopen C5"],
     default: false,
-    hits: &[
-        block!("VAR n : INT; END_VAR", "(* start again *) n := 0;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "n := 0; // start again"),
-    ],
+    hits: &[block!("VAR n : INT; END_VAR", "(* start again *) n := 0;")],
+    misses: &[block!("VAR n : INT; END_VAR", "n := 0; // start again")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::comments(subject, &RULE, |text| (!text.starts_with("//")).then_some("this is a block comment"))
+    each::comments(subject, &RULE, |text| (!text.starts_with("//")).then_some("this is a block comment"))
 }

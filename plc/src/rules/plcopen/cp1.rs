@@ -13,18 +13,27 @@ pub static RULE: Rule = Rule {
     cwe: &[1102],
     standards: &["PLCopen CP1"],
     default: false,
-    hits: &[
-        st!("PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR", "n := %MB3;", "END_PROGRAM"),
-    ],
-    misses: &[
-        st!("PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR", "n := table[3];", "END_PROGRAM"),
-    ],
+    hits: &[st!(
+        "PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR",
+        "n := %MB3;",
+        "END_PROGRAM"
+    )],
+    misses: &[st!(
+        "PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR",
+        "n := table[3];",
+        "END_PROGRAM"
+    )],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| {
-let ExprKind::Address(_) = expr.syntax?.kind else { return None };
-let holder = subject.uses.neighbours(expr.place()?.root).iter().map(|&var| &subject.program[var]).find(|var| !var.ty.is_elementary())?;
-Some(format!("`{expr}` lies within `{}`", holder.name))
-})
+    each::expressions(subject, &RULE, |_, expr| {
+        let ExprKind::Address(_) = expr.syntax?.kind else { return None };
+        let holder = subject
+            .uses
+            .neighbours(expr.place()?.root)
+            .iter()
+            .map(|&var| &subject.program[var])
+            .find(|var| !var.ty.is_elementary())?;
+        Some(format!("`{expr}` lies within `{}`", holder.name))
+    })
 }

@@ -13,17 +13,14 @@ pub static RULE: Rule = Rule {
     cwe: &[1119],
     standards: &["PLCopen CP14"],
     default: false,
-    hits: &[
-        block!("VAR n : INT; END_VAR", "IF n > 9 THEN RETURN; END_IF;", "n := n + 1;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "IF n <= 9 THEN n := n + 1; END_IF;"),
-    ],
+    hits: &[block!("VAR n : INT; END_VAR", "IF n > 9 THEN RETURN; END_IF;", "n := n + 1;")],
+    misses: &[block!("VAR n : INT; END_VAR", "IF n <= 9 THEN n := n + 1; END_IF;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::statements(subject, &RULE, |site| {
-let early = matches!(site.stmt.kind, StmtKind::Return) && site.stmt.end < subject.program[site.routine].size;
-early.then(|| "this is a second exit".to_owned())
-})
+    each::statements(subject, &RULE, |site| {
+        let early =
+            matches!(site.stmt.kind, StmtKind::Return) && site.stmt.end < subject.program[site.routine].size;
+        early.then(|| "this is a second exit".to_owned())
+    })
 }

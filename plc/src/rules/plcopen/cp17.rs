@@ -18,21 +18,25 @@ pub static RULE: Rule = Rule {
         block!("VAR_INPUT speed : INT; END_VAR", "speed := 0;"),
         block!("VAR_OUTPUT done : BOOL; END_VAR", "VAR n : INT; END_VAR", "n := 1;"),
     ],
-    misses: &[
-        block!("VAR_INPUT speed : INT; END_VAR VAR_OUTPUT moving : BOOL; END_VAR", "moving := speed > 0;"),
-    ],
+    misses: &[block!(
+        "VAR_INPUT speed : INT; END_VAR VAR_OUTPUT moving : BOOL; END_VAR",
+        "moving := speed > 0;"
+    )],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::variables(subject, &RULE, |id, var| {
-let accesses = each::own_accesses(subject, id).filter(|_| !var.name.is_any(&["EnableIn", "EnableOut"]))?;
-let fault = match var.section {
-Section::Input if accesses.iter().any(|access| access.writes()) => "an input, but is written",
-Section::Input if accesses.is_empty() => "an input, but is never read",
-Section::Output if !accesses.iter().any(|access| access.may_write()) => "an output, but is never written",
-Section::InOut if accesses.is_empty() => "an in-out, but is never used",
-_ => return None,
-};
-Some(format!("`{}` is {fault}", var.name))
-})
+    each::variables(subject, &RULE, |id, var| {
+        let accesses =
+            each::own_accesses(subject, id).filter(|_| !var.name.is_any(&["EnableIn", "EnableOut"]))?;
+        let fault = match var.section {
+            Section::Input if accesses.iter().any(|access| access.writes()) => "an input, but is written",
+            Section::Input if accesses.is_empty() => "an input, but is never read",
+            Section::Output if !accesses.iter().any(|access| access.may_write()) => {
+                "an output, but is never written"
+            }
+            Section::InOut if accesses.is_empty() => "an in-out, but is never used",
+            _ => return None,
+        };
+        Some(format!("`{}` is {fault}", var.name))
+    })
 }

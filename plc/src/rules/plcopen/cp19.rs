@@ -14,18 +14,16 @@ pub static RULE: Rule = Rule {
     cwe: &[1119],
     standards: &["PLCopen CP19"],
     default: false,
-    hits: &[
-        block!("VAR n : INT; END_VAR", "again: n := n + 1;", "IF n < 9 THEN JMP again; END_IF;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "WHILE n < 9 DO n := n + 1; END_WHILE;"),
-    ],
+    hits: &[block!("VAR n : INT; END_VAR", "again: n := n + 1;", "IF n < 9 THEN JMP again; END_IF;")],
+    misses: &[block!("VAR n : INT; END_VAR", "WHILE n < 9 DO n := n + 1; END_WHILE;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::statements(subject, &RULE, |site| match site.stmt.kind {
-// An instruction list has nothing else to branch with.
-StmtKind::Jump(label) if subject.program[site.routine].body?.language != Language::Il => Some(format!("this jumps to `{label}`")),
-_ => None,
-})
+    each::statements(subject, &RULE, |site| match site.stmt.kind {
+        // An instruction list has nothing else to branch with.
+        StmtKind::Jump(label) if subject.program[site.routine].body?.language != Language::Il => {
+            Some(format!("this jumps to `{label}`"))
+        }
+        _ => None,
+    })
 }

@@ -13,18 +13,20 @@ pub static RULE: Rule = Rule {
     cwe: &[561],
     standards: &["PLCopen CP2"],
     default: false,
-    hits: &[
-        st!("FUNCTION Spare : INT Spare := 1; END_FUNCTION", "PROGRAM Main ; END_PROGRAM", "CONFIGURATION Plant TASK Cyclic(PRIORITY := 1); PROGRAM Line WITH Cyclic : Main; END_CONFIGURATION"),
-    ],
-    misses: &[
-        st!("FUNCTION Spare : INT Spare := 1; END_FUNCTION"),
-    ],
+    hits: &[st!(
+        "FUNCTION Spare : INT Spare := 1; END_FUNCTION",
+        "PROGRAM Main ; END_PROGRAM",
+        "CONFIGURATION Plant TASK Cyclic(PRIORITY := 1); PROGRAM Line WITH Cyclic : Main; END_CONFIGURATION"
+    )],
+    misses: &[st!("FUNCTION Spare : INT Spare := 1; END_FUNCTION")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-let (program, Some(running)) = (subject.program, subject.running_routines()) else { return Vec::new() };
-each::pous(subject, &RULE, |pou| {
-let callable = matches!(program.kind_of(pou), PouKind::Function | PouKind::FunctionBlock) && program[pou].derived.is_empty();
-(callable && !program[pou].routines.iter().any(|routine| running.contains(routine))).then(|| format!("no task reaches `{}`", program[pou].decl.name))
-})
+    let (program, Some(running)) = (subject.program, subject.running_routines()) else { return Vec::new() };
+    each::pous(subject, &RULE, |pou| {
+        let callable = matches!(program.kind_of(pou), PouKind::Function | PouKind::FunctionBlock)
+            && program[pou].derived.is_empty();
+        (callable && !program[pou].routines.iter().any(|routine| running.contains(routine)))
+            .then(|| format!("no task reaches `{}`", program[pou].decl.name))
+    })
 }

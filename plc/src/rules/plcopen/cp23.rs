@@ -12,20 +12,17 @@ pub static RULE: Rule = Rule {
     cwe: &[1064],
     standards: &["PLCopen CP23"],
     default: false,
-    hits: &[
-        block!("VAR_INPUT a, b, c, d, e, f, g, h, i, j, k : BOOL; END_VAR", ";"),
-    ],
-    misses: &[
-        block!("VAR_INPUT a, b : BOOL; END_VAR", ";"),
-    ],
+    hits: &[block!("VAR_INPUT a, b, c, d, e, f, g, h, i, j, k : BOOL; END_VAR", ";")],
+    misses: &[block!("VAR_INPUT a, b : BOOL; END_VAR", ";")],
 };
 
 const MOST: usize = 10;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-let program = subject.program;
-each::pous(subject, &RULE, |pou| {
-let count = program[pou].vars.iter().filter(|&&var| program[var].is_parameter()).count();
-(count > MOST).then(|| format!("`{}` has {count} parameters, more than {MOST}", program[pou].decl.name))
-})
+    let program = subject.program;
+    each::pous(subject, &RULE, |pou| {
+        let count = program[pou].vars.iter().filter(|&&var| program[var].is_parameter()).count();
+        (count > MOST)
+            .then(|| format!("`{}` has {count} parameters, more than {MOST}", program[pou].decl.name))
+    })
 }

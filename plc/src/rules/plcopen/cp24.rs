@@ -14,18 +14,22 @@ pub static RULE: Rule = Rule {
     cwe: &[563],
     standards: &["PLCopen CP24"],
     default: false,
-    hits: &[
-        block!("VAR n, spare : INT; END_VAR", "n := 1;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "n := 1;"),
-    ],
+    hits: &[block!("VAR n, spare : INT; END_VAR", "n := 1;")],
+    misses: &[block!("VAR n : INT; END_VAR", "n := 1;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::variables(subject, &RULE, |id, var| {
-let judged = !var.is_parameter() && !var.constant && var.section != Section::External && !matches!(var.owner, Owner::Record(_)) && var.decl?.alias.is_none();
-let used = || !subject.uses.of_variable(id).is_empty() || subject.uses.through_instance(id).next().is_some() || subject.uses.is_referred_to_initially(&var.name);
-(judged && subject.sees_all_writers(id) && !used()).then(|| format!("`{}` is never used", var.name))
-})
+    each::variables(subject, &RULE, |id, var| {
+        let judged = !var.is_parameter()
+            && !var.constant
+            && var.section != Section::External
+            && !matches!(var.owner, Owner::Record(_))
+            && var.decl?.alias.is_none();
+        let used = || {
+            !subject.uses.of_variable(id).is_empty()
+                || subject.uses.through_instance(id).next().is_some()
+                || subject.uses.is_referred_to_initially(&var.name)
+        };
+        (judged && subject.sees_all_writers(id) && !used()).then(|| format!("`{}` is never used", var.name))
+    })
 }

@@ -13,23 +13,21 @@ pub static RULE: Rule = Rule {
     cwe: &[704],
     standards: &["PLCopen CP25"],
     default: false,
-    hits: &[
-        block!("VAR level : REAL; n : INT; END_VAR", "n := level;"),
-    ],
-    misses: &[
-        block!("VAR total : DINT; n : INT; END_VAR", "total := n;"),
-    ],
+    hits: &[block!("VAR level : REAL; n : INT; END_VAR", "n := level;")],
+    misses: &[block!("VAR total : DINT; n : INT; END_VAR", "total := n;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::statements(subject, &RULE, |site| {
-let StmtKind::Assign { target, value, .. } = &site.stmt.kind else { return None };
-let loses = match (&value.ty, &target.ty) {
-(Ty::Int(from), Ty::Int(to)) => !to.holds(from.min()) || !to.holds(from.max()),
-(Ty::Int(from), Ty::Real(to)) => from.bits >= *to,
-(Ty::Real(from), Ty::Real(to)) => from > to,
-(from, to) => from.is_real() && matches!(to, Ty::Int(_)),
-};
-(loses && value.value().is_none()).then(|| format!("`{value}` goes from {} to {} with no conversion", value.ty.name(), target.ty.name()))
-})
+    each::statements(subject, &RULE, |site| {
+        let StmtKind::Assign { target, value, .. } = &site.stmt.kind else { return None };
+        let loses = match (&value.ty, &target.ty) {
+            (Ty::Int(from), Ty::Int(to)) => !to.holds(from.min()) || !to.holds(from.max()),
+            (Ty::Int(from), Ty::Real(to)) => from.bits >= *to,
+            (Ty::Real(from), Ty::Real(to)) => from > to,
+            (from, to) => from.is_real() && matches!(to, Ty::Int(_)),
+        };
+        (loses && value.value().is_none()).then(|| {
+            format!("`{value}` goes from {} to {} with no conversion", value.ty.name(), target.ty.name())
+        })
+    })
 }

@@ -13,20 +13,23 @@ pub static RULE: Rule = Rule {
     cwe: &[477],
     standards: &["PLCopen CP27"],
     default: false,
-    hits: &[
-        block!("VAR n : INT; END_VAR", "n := 8#17;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "n := 16#0F;"),
-    ],
+    hits: &[block!("VAR n : INT; END_VAR", "n := 8#17;")],
+    misses: &[block!("VAR n : INT; END_VAR", "n := 16#0F;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-let mut findings = each::bodies(subject, &RULE, |_, body| Vec::from_iter((body.language == Language::Il).then(|| (body.span, "this code is an instruction list".to_owned()))));
-findings.extend(each::expressions(subject, &RULE, |_, expr| {
-let text = subject.sources.slice(expr.span);
-let truncates = text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("TRUNC(")) && matches!(expr.syntax?.kind, crate::model::ExprKind::Call(_));
-(truncates || expr.value().is_some() && text.starts_with("8#")).then(|| format!("`{text}` is deprecated"))
-}));
-findings
+    let mut findings = each::bodies(subject, &RULE, |_, body| {
+        Vec::from_iter(
+            (body.language == Language::Il)
+                .then(|| (body.span, "this code is an instruction list".to_owned())),
+        )
+    });
+    findings.extend(each::expressions(subject, &RULE, |_, expr| {
+        let text = subject.sources.slice(expr.span);
+        let truncates = text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("TRUNC("))
+            && matches!(expr.syntax?.kind, crate::model::ExprKind::Call(_));
+        (truncates || expr.value().is_some() && text.starts_with("8#"))
+            .then(|| format!("`{text}` is deprecated"))
+    }));
+    findings
 }

@@ -14,18 +14,16 @@ pub static RULE: Rule = Rule {
     cwe: &[697],
     standards: &["PLCopen CP28"],
     default: false,
-    hits: &[
-        block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET = T#2s;"),
-    ],
-    misses: &[
-        block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET >= T#2s;"),
-    ],
+    hits: &[block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET = T#2s;")],
+    misses: &[block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET >= T#2s;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| {
-let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Ne, left, right) = &expr.kind else { return None };
-let timed = [left, right].iter().all(|side| matches!(side.ty, Ty::Time { .. } | Ty::TimeOfDay) && side.truth() != Some(false));
-timed.then(|| format!("`{expr}` compares times exactly"))
-})
+    each::expressions(subject, &RULE, |_, expr| {
+        let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Ne, left, right) = &expr.kind else { return None };
+        let timed = [left, right]
+            .iter()
+            .all(|side| matches!(side.ty, Ty::Time { .. } | Ty::TimeOfDay) && side.truth() != Some(false));
+        timed.then(|| format!("`{expr}` compares times exactly"))
+    })
 }

@@ -12,17 +12,15 @@ pub static RULE: Rule = Rule {
     cwe: &[789],
     standards: &["PLCopen E1"],
     default: false,
-    hits: &[
-        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := __NEW(INT);"),
-    ],
-    misses: &[
-        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;"),
-    ],
+    hits: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := __NEW(INT);")],
+    misses: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| {
-let call = expr.call().filter(|call| call.name.is_any(&["__NEW", "SysMemAlloc", "SysMemAllocData", "TMP_alloc", "AsMemPartAlloc"]))?;
-Some(format!("`{}` allocates memory", call.name))
-})
+    each::expressions(subject, &RULE, |_, expr| {
+        let call = expr.call().filter(|call| {
+            call.name.is_any(&["__NEW", "SysMemAlloc", "SysMemAllocData", "TMP_alloc", "AsMemPartAlloc"])
+        })?;
+        Some(format!("`{}` allocates memory", call.name))
+    })
 }

@@ -14,16 +14,14 @@ pub static RULE: Rule = Rule {
     cwe: &[468],
     standards: &["PLCopen E2"],
     default: false,
-    hits: &[
-        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := p + 2;"),
-    ],
-    misses: &[
-        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;"),
-    ],
+    hits: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := p + 2;")],
+    misses: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| {
-(matches!(expr.kind, ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..)) && matches!(expr.ty, Ty::Pointer(_))).then(|| format!("`{expr}` computes with a pointer"))
-})
+    each::expressions(subject, &RULE, |_, expr| {
+        (matches!(expr.kind, ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..))
+            && matches!(expr.ty, Ty::Pointer(_)))
+        .then(|| format!("`{expr}` computes with a pointer"))
+    })
 }

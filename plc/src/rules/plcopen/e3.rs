@@ -14,17 +14,18 @@ pub static RULE: Rule = Rule {
     cwe: &[758],
     standards: &["PLCopen E3"],
     default: false,
-    hits: &[
-        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p > q;"),
-    ],
-    misses: &[
-        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p <> q;"),
-    ],
+    hits: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p > q;")],
+    misses: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p <> q;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| {
-let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge, left, right) = &expr.kind else { return None };
-matches!(left.ty.common(&right.ty), Ty::Pointer(_)).then(|| format!("`{expr}` compares pointers by order"))
-})
+    each::expressions(subject, &RULE, |_, expr| {
+        let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge, left, right) =
+            &expr.kind
+        else {
+            return None;
+        };
+        matches!(left.ty.common(&right.ty), Ty::Pointer(_))
+            .then(|| format!("`{expr}` compares pointers by order"))
+    })
 }

@@ -13,14 +13,13 @@ pub static RULE: Rule = Rule {
     cwe: &[1119],
     standards: &["PLCopen L10"],
     default: false,
-    hits: &[
-        block!("VAR n : INT; END_VAR", "FOR n := 1 TO 9 DO EXIT; END_FOR;"),
-    ],
-    misses: &[
-        block!("VAR n : INT; END_VAR", "WHILE n < 9 DO n := n + 1; END_WHILE;"),
-    ],
+    hits: &[block!("VAR n : INT; END_VAR", "FOR n := 1 TO 9 DO EXIT; END_FOR;")],
+    misses: &[block!("VAR n : INT; END_VAR", "WHILE n < 9 DO n := n + 1; END_WHILE;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::statements(subject, &RULE, |site| matches!(site.stmt.kind, StmtKind::Exit | StmtKind::Continue).then(|| "this leaves a turn of the loop early".to_owned()))
+    each::statements(subject, &RULE, |site| {
+        matches!(site.stmt.kind, StmtKind::Exit | StmtKind::Continue)
+            .then(|| "this leaves a turn of the loop early".to_owned())
+    })
 }

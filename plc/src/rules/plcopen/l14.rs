@@ -14,19 +14,24 @@ pub static RULE: Rule = Rule {
     cwe: &[683],
     standards: &["PLCopen L14"],
     default: false,
-    hits: &[
-        st!("FUNCTION Scale : INT VAR_INPUT raw, low, high : INT; END_VAR Scale := raw; END_FUNCTION", "PROGRAM Main VAR n : INT; END_VAR n := Scale(n, 0, 9); END_PROGRAM"),
-    ],
-    misses: &[
-        st!("FUNCTION Scale : INT VAR_INPUT raw, low, high : INT; END_VAR Scale := raw; END_FUNCTION", "PROGRAM Main VAR n : INT; END_VAR n := Scale(raw := n, low := 0, high := 9); END_PROGRAM"),
-    ],
+    hits: &[st!(
+        "FUNCTION Scale : INT VAR_INPUT raw, low, high : INT; END_VAR Scale := raw; END_FUNCTION",
+        "PROGRAM Main VAR n : INT; END_VAR n := Scale(n, 0, 9); END_PROGRAM"
+    )],
+    misses: &[st!(
+        "FUNCTION Scale : INT VAR_INPUT raw, low, high : INT; END_VAR Scale := raw; END_FUNCTION",
+        "PROGRAM Main VAR n : INT; END_VAR n := Scale(raw := n, low := 0, high := 9); END_PROGRAM"
+    )],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |site, expr| {
-let (call, ExprKind::Call(written)) = (expr.call()?, &expr.syntax?.kind) else { return None };
-let can_name = call.target != Target::Foreign && subject.program[site.routine].is_text() && subject.program.dialect() != Dialect::Rockwell;
-let positional = written.arguments.iter().filter(|argument| argument.name.is_none()).count();
-(can_name && positional >= 3).then(|| format!("`{}` is given {positional} arguments by position", call.name))
-})
+    each::expressions(subject, &RULE, |site, expr| {
+        let (call, ExprKind::Call(written)) = (expr.call()?, &expr.syntax?.kind) else { return None };
+        let can_name = call.target != Target::Foreign
+            && subject.program[site.routine].is_text()
+            && subject.program.dialect() != Dialect::Rockwell;
+        let positional = written.arguments.iter().filter(|argument| argument.name.is_none()).count();
+        (can_name && positional >= 3)
+            .then(|| format!("`{}` is given {positional} arguments by position", call.name))
+    })
 }

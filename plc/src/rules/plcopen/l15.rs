@@ -13,21 +13,23 @@ pub static RULE: Rule = Rule {
     cwe: &[783],
     standards: &["PLCopen L15"],
     default: false,
-    hits: &[
-        block!("VAR a, b, c : BOOL; END_VAR", "a := a OR b AND c;"),
-    ],
-    misses: &[
-        block!("VAR a, b, c : BOOL; END_VAR", "a := a OR (b AND c);"),
-    ],
+    hits: &[block!("VAR a, b, c : BOOL; END_VAR", "a := a OR b AND c;")],
+    misses: &[block!("VAR a, b, c : BOOL; END_VAR", "a := a OR (b AND c);")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |site, expr| {
-let ExprKind::Binary(outer, left, right) = &expr.syntax.filter(|_| subject.program[site.routine].is_text())?.kind else { return None };
-let tighter = outer.precedence() + 1..=BinaryOp::And.precedence();
-[left, right].iter().find_map(|side| match side.kind {
-ExprKind::Binary(inner, ..) if tighter.contains(&inner.precedence()) => Some(format!("{} and {} are mixed without parentheses", inner.symbol(), outer.symbol())),
-_ => None,
-})
-})
+    each::expressions(subject, &RULE, |site, expr| {
+        let ExprKind::Binary(outer, left, right) =
+            &expr.syntax.filter(|_| subject.program[site.routine].is_text())?.kind
+        else {
+            return None;
+        };
+        let tighter = outer.precedence() + 1..=BinaryOp::And.precedence();
+        [left, right].iter().find_map(|side| match side.kind {
+            ExprKind::Binary(inner, ..) if tighter.contains(&inner.precedence()) => {
+                Some(format!("{} and {} are mixed without parentheses", inner.symbol(), outer.symbol()))
+            }
+            _ => None,
+        })
+    })
 }

@@ -13,14 +13,14 @@ pub static RULE: Rule = Rule {
     cwe: &[1080],
     standards: &["PLCopen L3"],
     default: false,
-    hits: &[
-        logix!("<Programs><Program Name=\"Line\"><Routines><Routine Name=\"Main\" Type=\"FBD\"><FBDContent><Sheet Number=\"1\">", "<IRef ID=\"0\" Operand=\"T[A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A]\"/>", "<ORef ID=\"1\" Operand=\"B\"/><Wire FromID=\"0\" ToID=\"1\"/></Sheet></FBDContent></Routine></Routines></Program></Programs>"),
-    ],
-    misses: &[
-        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);"),
-    ],
+    hits: &[logix!(
+        "<Programs><Program Name=\"Line\"><Routines><Routine Name=\"Main\" Type=\"FBD\"><FBDContent><Sheet Number=\"1\">",
+        "<IRef ID=\"0\" Operand=\"T[A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A]\"/>",
+        "<ORef ID=\"1\" Operand=\"B\"/><Wire FromID=\"0\" ToID=\"1\"/></Sheet></FBDContent></Routine></Routines></Program></Programs>"
+    )],
+    misses: &[ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::large_rungs(subject, &RULE, Language::Fbd, 32)
+    each::large_rungs(subject, &RULE, Language::Fbd, 32)
 }

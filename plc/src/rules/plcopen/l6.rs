@@ -13,14 +13,10 @@ pub static RULE: Rule = Rule {
     cwe: &[1080],
     standards: &["PLCopen L6"],
     default: false,
-    hits: &[
-        ladder!({A: BOOL, Fan: BOOL}, "CMP(A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A>0)OTE(Fan);"),
-    ],
-    misses: &[
-        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);"),
-    ],
+    hits: &[ladder!({A: BOOL, Fan: BOOL}, "CMP(A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A+A>0)OTE(Fan);")],
+    misses: &[ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::large_rungs(subject, &RULE, Language::Ld, 24)
+    each::large_rungs(subject, &RULE, Language::Ld, 24)
 }

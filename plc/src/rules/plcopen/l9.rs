@@ -12,19 +12,29 @@ pub static RULE: Rule = Rule {
     cwe: &[1080],
     standards: &["PLCopen L9"],
     default: false,
-    hits: &[
-        block!("INITIAL_STEP S0: END_STEP", "STEP S1: END_STEP STEP S2: END_STEP STEP S3: END_STEP STEP S4: END_STEP", "STEP S5: END_STEP STEP S6: END_STEP STEP S7: END_STEP STEP S8: END_STEP", "STEP S9: END_STEP STEP S10: END_STEP STEP S11: END_STEP STEP S12: END_STEP", "STEP S13: END_STEP STEP S14: END_STEP STEP S15: END_STEP STEP S16: END_STEP", "STEP S17: END_STEP STEP S18: END_STEP STEP S19: END_STEP STEP S20: END_STEP", "STEP S21: END_STEP STEP S22: END_STEP STEP S23: END_STEP STEP S24: END_STEP", "STEP S25: END_STEP STEP S26: END_STEP STEP S27: END_STEP STEP S28: END_STEP", "STEP S29: END_STEP STEP S30: END_STEP STEP S31: END_STEP STEP S32: END_STEP"),
-    ],
-    misses: &[
-        block!("INITIAL_STEP Idle: END_STEP"),
-    ],
+    hits: &[block!(
+        "INITIAL_STEP S0: END_STEP",
+        "STEP S1: END_STEP STEP S2: END_STEP STEP S3: END_STEP STEP S4: END_STEP",
+        "STEP S5: END_STEP STEP S6: END_STEP STEP S7: END_STEP STEP S8: END_STEP",
+        "STEP S9: END_STEP STEP S10: END_STEP STEP S11: END_STEP STEP S12: END_STEP",
+        "STEP S13: END_STEP STEP S14: END_STEP STEP S15: END_STEP STEP S16: END_STEP",
+        "STEP S17: END_STEP STEP S18: END_STEP STEP S19: END_STEP STEP S20: END_STEP",
+        "STEP S21: END_STEP STEP S22: END_STEP STEP S23: END_STEP STEP S24: END_STEP",
+        "STEP S25: END_STEP STEP S26: END_STEP STEP S27: END_STEP STEP S28: END_STEP",
+        "STEP S29: END_STEP STEP S30: END_STEP STEP S31: END_STEP STEP S32: END_STEP"
+    )],
+    misses: &[block!("INITIAL_STEP Idle: END_STEP")],
 };
 
 const MOST_STEPS: usize = 32;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::bodies(subject, &RULE, |_, body| {
-let steps = body.chart.as_ref().map_or(&[][..], |chart| &chart.steps);
-Vec::from_iter(steps.get(MOST_STEPS).map(|step| (step.span, format!("the chart has {} steps, more than {MOST_STEPS}", steps.len()))))
-})
+    each::bodies(subject, &RULE, |_, body| {
+        let steps = body.chart.as_ref().map_or(&[][..], |chart| &chart.steps);
+        Vec::from_iter(
+            steps.get(MOST_STEPS).map(|step| {
+                (step.span, format!("the chart has {} steps, more than {MOST_STEPS}", steps.len()))
+            }),
+        )
+    })
 }

@@ -13,14 +13,13 @@ pub static RULE: Rule = Rule {
     cwe: &[1106],
     standards: &["PLCopen N1"],
     default: false,
-    hits: &[
-        block!("%QX0.1 := TRUE;"),
-    ],
-    misses: &[
-        block!("VAR pump AT %QX0.1 : BOOL; END_VAR", "pump := TRUE;"),
-    ],
+    hits: &[block!("%QX0.1 := TRUE;")],
+    misses: &[block!("VAR pump AT %QX0.1 : BOOL; END_VAR", "pump := TRUE;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| matches!(expr.syntax?.kind, ExprKind::Address(_)).then(|| format!("the address `{expr}` is used in place of a name")))
+    each::expressions(subject, &RULE, |_, expr| {
+        matches!(expr.syntax?.kind, ExprKind::Address(_))
+            .then(|| format!("the address `{expr}` is used in place of a name"))
+    })
 }

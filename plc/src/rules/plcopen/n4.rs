@@ -13,18 +13,15 @@ pub static RULE: Rule = Rule {
     cwe: &[1099],
     standards: &["PLCopen N4"],
     default: false,
-    hits: &[
-        block!("VAR speed : INT; END_VAR", "SPEED := 1;"),
-    ],
-    misses: &[
-        block!("VAR speed : INT; END_VAR", "speed := 1;"),
-    ],
+    hits: &[block!("VAR speed : INT; END_VAR", "SPEED := 1;")],
+    misses: &[block!("VAR speed : INT; END_VAR", "speed := 1;")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::expressions(subject, &RULE, |_, expr| {
-let (ExprKind::Name(used, _) | ExprKind::Member(_, used)) = &expr.syntax?.kind else { return None };
-let declared = &subject.program.own_declaration(expr.place()?.leaf())?.name;
-(declared == used && declared.as_str() != used.as_str()).then(|| format!("`{used}` is declared as `{declared}`"))
-})
+    each::expressions(subject, &RULE, |_, expr| {
+        let (ExprKind::Name(used, _) | ExprKind::Member(_, used)) = &expr.syntax?.kind else { return None };
+        let declared = &subject.program.own_declaration(expr.place()?.leaf())?.name;
+        (declared == used && declared.as_str() != used.as_str())
+            .then(|| format!("`{used}` is declared as `{declared}`"))
+    })
 }

@@ -13,17 +13,22 @@ pub static RULE: Rule = Rule {
     cwe: &[1109],
     standards: &["PLCopen N5"],
     default: false,
-    hits: &[
-        st!("VAR_GLOBAL mode : INT; END_VAR", "PROGRAM Main VAR mode : INT; END_VAR mode := 1; END_PROGRAM"),
-    ],
-    misses: &[
-        st!("VAR_GLOBAL mode : INT; END_VAR", "PROGRAM Main VAR_EXTERNAL mode : INT; END_VAR mode := 1; END_PROGRAM"),
-    ],
+    hits: &[st!(
+        "VAR_GLOBAL mode : INT; END_VAR",
+        "PROGRAM Main VAR mode : INT; END_VAR mode := 1; END_PROGRAM"
+    )],
+    misses: &[st!(
+        "VAR_GLOBAL mode : INT; END_VAR",
+        "PROGRAM Main VAR_EXTERNAL mode : INT; END_VAR mode := 1; END_PROGRAM"
+    )],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::variables(subject, &RULE, |id, var| {
-subject.program.pou_of(id).filter(|_| var.section != Section::External)?;
-subject.program.find_global(&var.name).map(|_| format!("`{}` hides the global of the same name", var.name))
-})
+    each::variables(subject, &RULE, |id, var| {
+        subject.program.pou_of(id).filter(|_| var.section != Section::External)?;
+        subject
+            .program
+            .find_global(&var.name)
+            .map(|_| format!("`{}` hides the global of the same name", var.name))
+    })
 }

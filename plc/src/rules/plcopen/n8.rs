@@ -12,18 +12,15 @@ pub static RULE: Rule = Rule {
     cwe: &[1099],
     standards: &["PLCopen N8"],
     default: false,
-    hits: &[
-        block!("VAR größe : INT; END_VAR", ";"),
-    ],
-    misses: &[
-        block!("VAR size_2 : INT; END_VAR", ";"),
-    ],
+    hits: &[block!("VAR größe : INT; END_VAR", ";")],
+    misses: &[block!("VAR size_2 : INT; END_VAR", ";")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-each::names(subject, &RULE, |name| {
-let plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') && !name.starts_with(|letter: char| letter.is_ascii_digit());
-// A module tag or a bare address is named by the tool.
-(!plain && !name.contains([':', '%'])).then(|| format!("`{name}` is not a portable name"))
-})
+    each::names(subject, &RULE, |name| {
+        let plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+            && !name.starts_with(|letter: char| letter.is_ascii_digit());
+        // A module tag or a bare address is named by the tool.
+        (!plain && !name.contains([':', '%'])).then(|| format!("`{name}` is not a portable name"))
+    })
 }
