@@ -241,7 +241,10 @@ impl<'a> Machine<'a> {
         let reason = format!("`{}`, whose code is not modelled", call.name);
         if self.may_reach_beyond_arguments(call) {
             // Another POU cannot see this one's variables, but an action or an inherited method can.
-            let inherits = |cell: CellId| matches!(self.memory.cells[cell].ty, Ty::Block(pou) if self.program[pou].decl.extends.is_some());
+            let inherits = |cell: CellId| match self.memory.cells[cell].ty {
+                Ty::Block(pou) => self.program[pou].decl.extends.is_some(),
+                _ => false,
+            };
             let is_own = call.instance.is_none()
                 && (call.args.is_empty() || self.frame.instance.is_some_and(inherits));
             let is_apart =

@@ -329,9 +329,7 @@ impl<'p> Lowering<'_, 'p> {
                 Some(var) if var.section == Section::InOut || matches!(var.ty, Ty::Reference(_)) => {
                     Mode::InOut
                 }
-                Some(var) if !matches!(&var.ty, Ty::Foreign(name) if name.is_any(&["ANY", "VARIANT", "POINTER", "ANY_NUM"])) => {
-                    Mode::In
-                }
+                Some(var) if !is_generic(&var.ty) => Mode::In,
                 _ if argument.name.as_ref().is_some_and(|name| name.is_any(&["EN", "EnableIn"])) => Mode::In,
                 _ => Mode::Unknown,
             };
@@ -438,6 +436,11 @@ fn static_size(name: &Name, operands: &[Expr]) -> Option<i128> {
         }
         _ => None,
     }
+}
+
+/// A parameter of such a type is passed by address.
+fn is_generic(ty: &Ty) -> bool {
+    matches!(ty, Ty::Foreign(name) if name.is_any(&["ANY", "VARIANT", "POINTER", "ANY_NUM"]))
 }
 
 /// `SUPER` or `SUPER^`.

@@ -76,7 +76,8 @@ fn free_bits(machine: &Machine, pous: &[PouId], id: CellId) -> u64 {
     let (program, memory) = (machine.program, &machine.memory);
     let vars: Vec<&Var> = memory.lineage(id).filter_map(|cell| cell.var).map(|var| &program[var]).collect();
     let Some(root) = vars.last() else { return 0 };
-    let of_subject = matches!(root.owner, Owner::Pou(owner) if pous.iter().any(|&pou| program.lineage(pou).any(|it| it == owner)));
+    let of_subject =
+        pous.iter().flat_map(|&pou| program.lineage(pou)).any(|pou| root.owner == Owner::Pou(pou));
     if vars.iter().any(|var| var.area == Some(Area::Input))
         || of_subject && matches!(root.section, Section::Input | Section::InOut)
     {

@@ -77,19 +77,35 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let mut tests = Vec::new();
         site.stmt.for_each_expr(&mut |expr| expr.walk(&mut |part| tests.extend(threshold(subject, part))));
         // Two limits on one value are a window, which closes again.
-        let alone = |test: &&Threshold| tests.iter().filter(|other| other.value.key == test.value.key).all(|other| other.rises == test.rises);
+        let alone = |test: &&Threshold| {
+            tests
+                .iter()
+                .filter(|other| other.value.key == test.value.key)
+                .all(|other| other.rises == test.rises)
+        };
         let in_function = subject.program.kind_of(subject.program[site.routine].pou) == PouKind::Function;
         if let Some(test) = tests.iter().find(alone).filter(|_| !in_function)
-            && let Some(output) = controlled_output(subject, site, test.value, MAX_FLAGS, &mut FxHashSet::default())
-// Equality passes again, unless what it does is latched.
-&& (!matches!(test.expr.kind, ExprKind::Binary(BinaryOp::Eq, ..)) || subject.uses.accesses_within(site).iter().any(|write| write.stored_truth().is_some()))
+            && let Some(output) =
+                controlled_output(subject, site, test.value, MAX_FLAGS, &mut FxHashSet::default())
+            && lasts(subject, site, test)
         {
-            let message = format!("`{}` behaves differently for good once `{}` passes {}", output.expr, test.value, test.what);
-            let finding = subject.finding(&RULE, site, test.expr.span, message).related(output.expr.span, "the output that it controls");
+            let message = format!(
+                "`{}` behaves differently for good once `{}` passes {}",
+                output.expr, test.value, test.what
+            );
+            let finding = subject
+                .finding(&RULE, site, test.expr.span, message)
+                .related(output.expr.span, "the output that it controls");
             findings.push(finding.confidence(0.7).help("find out why the limit is there, and remove it"));
         }
     });
     findings
+}
+
+/// Equality passes again, unless what it does is latched.
+fn lasts(subject: &Subject, site: Site, test: &Threshold) -> bool {
+    let latches = || subject.uses.accesses_within(site).iter().any(|write| write.stored_truth().is_some());
+    !matches!(test.expr.kind, ExprKind::Binary(BinaryOp::Eq, ..)) || latches()
 }
 
 struct Threshold<'a> {
@@ -143,9 +159,11 @@ fn only_counts_up<'a>(subject: &Subject<'a>, place: &Place, limit: i128) -> bool
     let program = subject.program;
     let writers = subject.uses.writers(program, place);
     let increments = |write: &&Access<'a>| {
-        matches!(write.value.map(|value| &value.kind), Some(ExprKind::Binary(BinaryOp::Add, count, step)) if count.key == write.expr.key && step.int() == Some(1))
-            // A counter that stops at its limit is a start-up delay.
-            && !subject.is_tested(write.site, place)
+        let Some(ExprKind::Binary(BinaryOp::Add, count, step)) = write.value.map(|value| &value.kind) else {
+            return false;
+        };
+        // A counter that stops at its limit is a start-up delay.
+        count.key == write.expr.key && step.int() == Some(1) && !subject.is_tested(write.site, place)
     };
     let lasts = program.declarations(place).any(|var| var.decl.is_some_and(|decl| decl.retain))
         || limit >= 10 * LEAST_RUNS;

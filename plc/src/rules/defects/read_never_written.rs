@@ -54,11 +54,12 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let is_parameter = |var: &Var| {
             var.is_parameter() && (var.section != Section::Output || !access.place.path.is_empty())
         };
+        // Unless it says otherwise, an HMI may write any Logix tag.
+        let states_access = program[access.place.root].decl.is_some_and(|decl| decl.access.is_some());
         access.kind == AccessKind::Read
             && access.expr.ty.is_elementary()
             && running.contains(&access.site.routine)
-// Unless it says otherwise, an HMI may write any Logix tag.
-&& (program.dialect() != Dialect::Rockwell || program[access.place.root].decl.is_some_and(|decl| decl.access.is_some()))
+            && (program.dialect() != Dialect::Rockwell || states_access)
             && !program.is_transient(access.place.root)
             && !access.place.path.iter().any(|selector| matches!(selector, Selector::Field(_, None)))
             && !program.declarations(access.place).any(|var| has_value(var) || is_parameter(var))

@@ -59,7 +59,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         .collect()
 }
 
-/// An optimised Siemens block clears its temporaries, and code copies a structure that it never writes to blank another.
+/// An optimised Siemens block clears its temporaries, and code copies a structure that it never
+/// writes to blank another.
 fn is_blank_template(subject: &Subject, unset: &Unset) -> bool {
     let (root, is_scalar) =
         (unset.read.place.root, unset.read.expr.ty.is_number() || unset.read.expr.ty == Ty::Bool);
