@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use cordon_findings::{Finding, Rule, Span};
 use rustc_hash::FxHashMap;
 
+use super::coding::{MAX_STAGES, Makers};
 use super::flops::{Flop, Reach};
 use super::{Assume, Design, SiteId, Tap};
-use crate::ir::{Bits, Op, Operator, SignalId};
+use crate::ir::{Bits, Op, SignalId};
 use crate::words;
 
 /// Words for vectors whose bits do not belong together, or that stand still in use.
@@ -43,8 +44,6 @@ const INDEPENDENT: &[&str] = &[
     "onehot",
     "token",
 ];
-/// Registers in a row that are searched for the start or the end of a synchronised word.
-const MAX_STAGES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
@@ -216,7 +215,9 @@ impl<'a> Judge<'a> {
                 Some(_) if copy.is_some() => {
                     self.other_user(stage).map_or(Protection::Synchroniser, Protection::FirstStageUsed)
                 }
-                _ if words::has(signal.name, &["static", "cfg", "config", "strap", "quasi"]) => {
+                _ if words::has(signal.name, &["static", "cfg", "config", "strap", "quasi"])
+                    && !self.design.runs_freely(source) =>
+                {
                     Protection::Static
                 }
                 Some(_) if is_shift_register || (target.bits.width == 1 && !feeds_itself) => {
@@ -271,21 +272,19 @@ impl<'a> Judge<'a> {
         for _ in 0..MAX_STAGES {
             let (site, drive) = self.design.drive_of(source);
             let view = site.view;
-            let makers: Vec<_> = view
-                .all_carried(view.tap(drive.value))
-                .into_iter()
-                .map(|tap| view.graph[tap.node].op)
-                .collect();
+            // A code that is written bit by bit has a drive for each bit.
+            let parts = view
+                .drives_of(drive.bits.signal)
+                .filter(|part| part.bits == drive.bits || (drive.bits.width == 1 && view.is_clocked(part)));
+            let makers = Makers::of(site, parts.map(|part| view.tap(part.value)));
+            let machine = view.machines().iter().find(|machine| machine.drive == source.drive);
+            let jumps = machine.map(|machine| machine.changes_bits_together());
             let is_named = words::has(view[drive.bits.signal].name, &["gray", "grey"]);
-            if is_named || makers.contains(&Op::Apply(Operator::Xor)) {
+            if makers.is_gray_code() || (is_named && jumps == Some(false) && !makers.has_sum()) {
                 return Protection::GrayCode;
             }
-            let is_state = view
-                .machines()
-                .iter()
-                .any(|machine| machine.drive == source.drive && machine.changes_bits_together());
-            is_counted |= is_state
-                || makers.iter().any(|op| matches!(op, Op::Apply(Operator::Add | Operator::Subtract)));
+            let is_miscoded = is_named && makers.has_xor() && !view.depends_on(drive.value, drive.bits);
+            is_counted |= is_miscoded || jumps == Some(true) || makers.has_sum();
             let Some(&(earlier, _)) = self.design.copied(source).first() else { break };
             source = earlier;
         }

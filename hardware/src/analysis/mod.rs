@@ -2,6 +2,7 @@
 
 mod assume;
 mod clocking;
+mod coding;
 pub mod crossings;
 mod dependency;
 mod domains;

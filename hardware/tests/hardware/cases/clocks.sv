@@ -229,3 +229,111 @@ module top (input logic clk, rst, load, input logic [1:0] d, output logic [1:0] 
       2: state <= 0;
     endcase
 endmodule
+
+//// a counter that is only named as Gray code
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  always_ff @(posedge clk_a) ptr_gray <= ptr_gray + 4'd1;
+  always_ff @(posedge clk_b) first <= ptr_gray; //! cdc-multibit
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+
+//// a copy of a counter that is only named as Gray code
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  always_ff @(posedge clk_a) ptr_gray <= bin;
+  always_ff @(posedge clk_b) first <= ptr_gray; //! cdc-multibit
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+
+//// Gray code with the wrong shift
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  always_ff @(posedge clk_a) ptr_gray <= bin ^ (bin >> 2);
+  always_ff @(posedge clk_b) first <= ptr_gray; //! cdc-multibit
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+
+//// Gray code of a sum
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  always_ff @(posedge clk_a) ptr_gray <= (bin + 4'd1) ^ ((bin + 4'd1) >> 1);
+  always_ff @(posedge clk_b) first <= ptr_gray;
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+
+//// Gray code bit by bit
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  always_ff @(posedge clk_a) begin
+    ptr_gray[3] <= next[3];
+    for (int i = 0; i < 3; i++) ptr_gray[i] <= next[i] ^ next[i+1];
+  end
+  always_ff @(posedge clk_b) first <= ptr_gray;
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+
+//// Gray code from a function
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  function automatic logic [3:0] encode(logic [3:0] x);
+    return {x[3], x[3:1] ^ x[2:0]};
+  endfunction
+  always_ff @(posedge clk_a) ptr_gray <= encode(bin[3] ? bin : next);
+  always_ff @(posedge clk_b) first <= ptr_gray;
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+
+//// Gray code from a module
+module top (input logic clk_a, clk_b, output logic full);
+  logic [3:0] bin, next, ptr_gray, first, seen, coded;
+  assign next = bin + 4'd1;
+  always_ff @(posedge clk_a) bin <= next;
+  encode u (next, coded);
+  always_ff @(posedge clk_a) ptr_gray <= coded;
+  always_ff @(posedge clk_b) first <= ptr_gray;
+  always_ff @(posedge clk_b) seen <= first;
+  assign full = seen == 4'd8;
+endmodule
+module encode (input logic [3:0] x, output logic [3:0] y);
+  assign y = (x >> 1) ^ x;
+endmodule
+
+//// a counter that is only named as a setting
+module top (input logic clk_a, clk_b, write, input logic [7:0] d, output logic [7:0] q);
+  logic [7:0] cfg_step;
+  always_ff @(posedge clk_a) cfg_step <= cfg_step + 8'd1;
+  always_ff @(posedge clk_b) q <= q + cfg_step; //! cdc-unsynchronized
+endmodule
+
+//// a shift register that is only named as a setting
+module top (input logic clk_a, clk_b, write, input logic [7:0] d, output logic [7:0] q);
+  logic [7:0] cfg_step;
+  always_ff @(posedge clk_a) cfg_step <= {cfg_step[6:0], cfg_step[7] ^ write};
+  always_ff @(posedge clk_b) q <= q + cfg_step; //! cdc-unsynchronized
+endmodule
+
+//// a setting that is written under a mask
+module top (input logic clk_a, clk_b, write, input logic [7:0] d, output logic [7:0] q);
+  logic [7:0] cfg_step;
+  always_ff @(posedge clk_a) if (write) cfg_step <= (cfg_step & 8'hf0) | (d & 8'h0f);
+  always_ff @(posedge clk_b) q <= q + cfg_step;
+endmodule
