@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use cordon_findings::{Finding, Rule, Severity, Span};
 
 use crate::analysis::{Formula, Logic, View, roles};
-use crate::ir::{Bits, Drive, ProcessKind, SignalTraits};
+use crate::ir::{Bits, Drive, Op, ProcessKind, SignalTraits};
 use crate::rules::{BASE, example};
 use crate::words;
 
@@ -34,6 +34,12 @@ module decode (input logic [1:0] op, output logic [3:0] y);
     if (op == 0) y[3:2] = 1;
     else if (op == 1) y[3:2] = 2;
   end
+endmodule",
+        ),
+        example(
+            "\
+module hold (input logic en, input logic [7:0] d, output logic [7:0] q);
+  assign q = en ? d : q;
 endmodule",
         ),
     ],
@@ -99,7 +105,8 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
 
 fn is_fault(view: View, drive: &Drive) -> bool {
     let process = view.process(drive.process);
-    process.kind == ProcessKind::Combinational
+    (process.kind == ProcessKind::Combinational
+        || (process.kind == ProcessKind::Continuous && drive.complete))
         && !process.approximate
         && !view[drive.bits.signal].is(SignalTraits::VAGUE)
         && !view.graph.is_vague(drive.value)
@@ -117,7 +124,10 @@ fn is_meant(view: View, drive: &Drive) -> bool {
     };
     let is_cell = view.signals.len() <= 6
         && words::split(view.name()).last().is_some_and(|word| words::is_one_of(word, &["dlatch", "icg"]));
-    is_cell || view.writes_behind(drive).flat_map(|write| view.support(write.guard)).any(is_clock)
+    let value = view.graph[drive.value];
+    let selector = (drive.complete && value.op == Op::Mux).then_some(value.args[0]);
+    let conditions = view.writes_behind(drive).map(|write| write.guard).chain(selector);
+    is_cell || conditions.flat_map(|condition| view.support(condition)).any(is_clock)
 }
 
 /// The outermost choice round a drive's first assignment, or that assignment when the choice is long.
@@ -135,6 +145,13 @@ fn statement_of(view: View, drive: &Drive) -> Span {
 fn report(view: View, span: Span, drives: &[&Drive]) -> Finding {
     let names =
         drives.iter().map(|drive| format!("`{}`", view.spell(drive.bits))).collect::<Vec<_>>().join(", ");
+    let process = view.process(drives[0].process);
+    if process.kind == ProcessKind::Continuous {
+        return view
+            .finding(&RULE, span, format!("{names} can be assigned its own value, so it becomes a latch"))
+            .confidence(0.95)
+            .help("Give it another value in that case, or hold it in a register.");
+    }
     let outcome = if drives.len() == 1 {
         "is not assigned on every path, so it becomes a latch"
     } else {
@@ -142,7 +159,7 @@ fn report(view: View, span: Span, drives: &[&Drive]) -> Finding {
     };
     let mut finding = view
         .finding(&RULE, span, format!("{names} {outcome}"))
-        .related(view.process(drives[0].process).span, "in this combinational process")
+        .related(process.span, "in this combinational process")
         .confidence(0.95)
         .help(format!(
             "Assign {names} on every path: add the missing `else` or `default`, or a default value first."
