@@ -212,12 +212,15 @@ impl<'a> Elaborator<'a, '_> {
             }
         }
         let ports = &self.modules[child.0 as usize].ports;
-        let stray = |given: &&ast::Argument| {
-            given.name.is_some_and(|name| name != "*" && ports.iter().all(|port| port.name != name))
+        let is_stray = |&(position, given): &(usize, &ast::Argument)| match given.name {
+            Some(name) => name != "*" && ports.iter().all(|port| port.name != name),
+            None => position >= ports.len() && given.value.is_some(),
         };
-        for given in syntax.connections.iter().filter(stray).collect::<Vec<_>>() {
+        for (position, given) in syntax.connections.iter().enumerate().filter(is_stray).collect::<Vec<_>>() {
             let port = given.name.unwrap_or_default();
-            self.ledger.note(given.span, format!("`{}` has no port `{port}`", syntax.module.text));
+            let shown =
+                given.name.map_or_else(|| format!("number {}", position + 1), |name| format!("`{name}`"));
+            self.ledger.gap(given.span, format!("`{}` has no port {shown}", syntax.module.text));
             if let Some(actual) = given.value {
                 self.connect_loosely(port, None, actual, copies);
             }

@@ -14,6 +14,7 @@ mod items;
 mod pattern;
 mod place;
 mod scope;
+mod stand_in;
 mod state;
 mod statement;
 mod system;
@@ -264,14 +265,7 @@ impl<'a> Elaborator<'a, '_> {
         let unit = &self.library.units[self.library.definitions[index].unit];
         self.module.switched_off.extend(unit.left_out.iter().filter(|&&span| definition.span.contains(span)));
         self.run.scope = self.definition_scope(index, &self.module.settings.clone(), "");
-        if self.library.definitions[index].purpose != Purpose::Design {
-            self.module.is_model = true;
-            let message = format!(
-                "`{}` is simulation code, so only the security rules apply to it",
-                definition.name.text
-            );
-            self.ledger.note(definition.name.span, message);
-        }
+        self.judge_model(index);
         self.declare_ports();
         self.body(definition.items);
         self.settle_interface_directions();
@@ -284,6 +278,7 @@ impl<'a> Elaborator<'a, '_> {
         self.module.switched_off.sort_unstable();
         self.module.switched_off.dedup();
         self.module.index_uses();
+        self.judge_stub();
     }
 
     fn is_exhausted(&self) -> bool {

@@ -27,6 +27,19 @@ pub fn nearness(one: &Source, other: &Source) -> usize {
     2 * shared + usize::from(one.folder() == other.folder())
 }
 
+/// Whether a file is read as RTL. `.vm` is a netlist to some tools and a template to others.
+pub fn is_rtl(source: &Source) -> bool {
+    let shows_rtl = |line: &str| {
+        let mut words = line.split_whitespace();
+        matches!(
+            (words.next(), words.next()),
+            (Some("endmodule" | "`protected"), _) | (Some("`pragma"), Some("protect"))
+        ) || line.trim_end().ends_with("endmodule")
+    };
+    format_by_suffix(source.path()).is_some()
+        || (source.suffix() == "vm" && source.text().lines().any(shows_rtl))
+}
+
 /// The names that follow `` `define `` in a file's text.
 pub fn defined_macros(source: &Source) -> impl Iterator<Item = (&str, Span)> {
     let text = source.text();
@@ -113,8 +126,8 @@ impl<'a> Files<'a> {
 
     fn index_macros(&self) -> FxHashMap<&'a str, Vec<SourceId>> {
         let mut definers = FxHashMap::<_, Vec<_>>::default();
-        let is_header = |source: &Source| matches!(&*source.suffix(), "h" | "inc" | "vinc" | "svi" | "def");
-        for source in self.sources.iter().filter(|s| format_by_suffix(s.path()).is_some() || is_header(s)) {
+        let is_header = |source: &Source| matches!(&*source.suffix(), "h" | "inc" | "vinc" | "def");
+        for source in self.sources.iter().filter(|s| is_rtl(s) || is_header(s)) {
             defined_macros(source).for_each(|(name, _)| definers.entry(name).or_default().push(source.id()));
         }
         definers

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use bumpalo_herd::Herd;
 use cordon_findings::{Remark, Source, SourceId, Sources, Span, guard};
 pub use file_list::FileList;
-use files::{Files, nearness};
+use files::{Files, is_rtl, nearness};
 pub use purpose::Purpose;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,6 +42,8 @@ pub struct Entry<'a> {
 pub struct FileUnit<'a> {
     pub items: &'a [Item<'a>],
     pub left_out: Vec<Span>,
+    /// Its simulation code needs text that the tree lacks, and only a note says so.
+    pub lacks_text: bool,
     /// Names assigned in code that only one of simulation and synthesis sees.
     pub one_sided: Vec<Name<'a>>,
 }
@@ -49,8 +51,7 @@ pub struct FileUnit<'a> {
 impl<'a> Library<'a> {
     pub fn load(sources: &'a Sources, options: &'a Options, herd: &'a Herd, ledger: &mut Ledger) -> Self {
         let files = Files::new(sources, options);
-        let roots: Vec<_> =
-            sources.iter().filter(|source| format_by_suffix(source.path()).is_some()).collect();
+        let roots: Vec<_> = sources.iter().filter(|source| is_rtl(source)).collect();
         let readings: Vec<_> = roots
             .par_iter()
             .with_max_len(1)
@@ -95,6 +96,7 @@ impl<'a> Library<'a> {
         };
         let (excused, gaps): (Vec<_>, Vec<_>) =
             text.gaps.into_iter().partition(|gap| is_simulated(gap) && text.missing.contains(&gap.span));
+        let lacks_text = !excused.is_empty();
         ledger.extend(
             gaps.into_iter().chain(unit.gaps),
             text.notes.into_iter().chain(unit.notes).chain(excused),
@@ -106,7 +108,7 @@ impl<'a> Library<'a> {
         }
         let one_sided =
             text.one_sided.iter().map(|token| Name { text: token.text, span: token.span }).collect();
-        self.units.push(FileUnit { items: unit.items, left_out: text.left_out, one_sided });
+        self.units.push(FileUnit { items: unit.items, left_out: text.left_out, lacks_text, one_sided });
     }
 
     /// Where the nearest file defines the macro that a span calls.
@@ -177,7 +179,7 @@ fn read<'a>(source: &'a Source, files: &Files<'a>, options: &'a Options, arena: 
     let mut text = preprocess(source, files, options, arena);
     let mut tokens = std::mem::take(&mut text.tokens);
     let mut unit = parse(&tokens, arena);
-    if !unit.gaps.is_empty() && format_by_suffix(source.path()) == Some("verilog") {
+    if !unit.gaps.is_empty() && format_by_suffix(source.path()) != Some("systemverilog") {
         as_verilog_2005(&mut tokens);
         let older = parse(&tokens, arena);
         let reach =

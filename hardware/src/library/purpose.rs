@@ -2,7 +2,7 @@
 
 use cordon_findings::Source;
 
-use crate::syntax::ast::{Definition, DefinitionKind, Item, Role, Traits};
+use crate::syntax::ast::{Definition, DefinitionKind, Traits};
 use crate::words;
 
 const SIMULATION_WORDS: &[&str] = &["tb", "testbench", "bench", "bfm", "vip", "sim", "model", "tracer", "dv"];
@@ -22,15 +22,13 @@ impl Purpose {
         let has = |traits| definition.traits.intersects(traits);
         let is_named_so = words::has(definition.name.text, SIMULATION_WORDS)
             || words::has(source.folder(), SIMULATION_WORDS);
-        let mut declarations = definition.items.iter().filter_map(Item::declaration);
-        let can_drive = declarations.any(|port| matches!(port.role, Role::Port(..)) && !port.is_input());
         let ends_so = words::split(definition.name.text)
             .last()
             .is_some_and(|word| words::is_one_of(word, SIMULATION_WORDS));
         let is_model = (ends_so && has(Traits::PRINTS | Traits::DELAYS))
             || (is_named_so && has(Traits::WAITS | Traits::SIMULATES | Traits::HAS_TIMING))
             || (has(Traits::HAS_TIMING) && has(Traits::WAITS | Traits::DELAYS))
-            || (!can_drive && has(Traits::ASSERTS | Traits::SIMULATES));
+            || (!definition.can_drive() && has(Traits::ASSERTS | Traits::SIMULATES));
         match definition.kind {
             DefinitionKind::Module
                 if definition.ports.is_empty()

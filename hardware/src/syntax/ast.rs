@@ -42,6 +42,14 @@ pub struct Definition<'a> {
     pub traits: Traits,
 }
 
+impl Definition<'_> {
+    /// Whether it has a port that is not an input.
+    pub fn can_drive(&self) -> bool {
+        let mut declarations = self.items.iter().filter_map(Item::declaration);
+        declarations.any(|port| matches!(port.role, Role::Port(..)) && !port.is_input())
+    }
+}
+
 bitflags::bitflags! {
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
     pub struct Traits: u8 {

@@ -203,3 +203,55 @@ fn settings_give_roles_to_signals_with_plain_names() {
     let expected = ["rtl/debug-overrides-lock top.sv:4", "rtl/hardcoded-key top.sv:2"];
     assert_eq!(places(&audit_as(&[("top.sv", text)], &options)), expected);
 }
+
+#[test]
+fn a_model_that_the_design_uses_is_checked_or_is_a_gap() {
+    let with = |extra: &str| {
+        let text = format!(
+            "module motor_model (input a, b, output reg q);
+            always @* if (a) q = b;
+            {extra}
+            endmodule
+            module top (input a, b, output q); motor_model m (a, b, q); endmodule"
+        );
+        audit(&[("top.v", &text)])
+    };
+    assert_eq!(places(&with("initial $display(\"v1\");")), ["rtl/inferred-latch top.v:2"]);
+    for extra in ["specify (a => q) = 1; endspecify", "initial $display(\"v1\");\n`include \"absent.vh\""] {
+        assert!(gaps(&with(extra).1).concat().contains("although the design uses it"), "{extra}");
+    }
+}
+
+#[test]
+fn a_stub_is_a_gap_unless_it_is_a_vendor_cell_or_a_spare() {
+    let stub = "module ip (input a, output q); endmodule";
+    let top = "module top (input a, output q); ip u (a, q); endmodule";
+    let expected = ["`ip` is a black box: it has outputs, and no logic to check"];
+    assert_eq!(gaps(&audit(&[("ip.v", stub)]).1), expected);
+    assert_eq!(gaps(&audit(&[("ip.v", stub), ("top.v", top)]).1), expected);
+    let whole = "module ip (input a, output q); assign q = a; endmodule";
+    let cell = stub.replace("ip", "BUFG");
+    for files in [&[("ip_stub.v", stub), ("ip.v", whole), ("top.v", top)][..], &[("cells.v", &cell)]] {
+        let (_, outcome) = audit(files);
+        assert!(gaps(&outcome).is_empty() && notes(&outcome).contains("is a black box"));
+    }
+}
+
+#[test]
+fn a_connection_to_no_port_is_a_gap() {
+    let text = "module sub (input a, output q); assign q = a; endmodule
+        module top (input a, b, output x, y); sub u (.a(a), .b(b), .q(x)); sub v (a, y, b); endmodule";
+    assert_eq!(gaps(&audit(&[("top.v", text)]).1), ["`sub` has no port `b`", "`sub` has no port number 3"]);
+}
+
+#[test]
+fn rarer_suffixes_are_read_and_a_template_is_not() {
+    let encrypted = "`pragma protect begin_protected\nQUJD\n`pragma protect end_protected\n";
+    let cut = CUT.replace("`WIDTH", "8");
+    for suffix in ["vp", "svp", "vlog", "vg", "vm", "sva", "svi", "verilog"] {
+        let path = format!("core.{suffix}");
+        assert_eq!(gaps(&audit(&[(&path, encrypted)]).1), ["the file holds encrypted code"]);
+        assert_eq!(audit(&[(&path, &cut)]).1.findings.len(), 1);
+    }
+    assert!(audit(&[("page.vm", "#set($module = 1)\nmodule $module\n")]).1.coverage.is_empty());
+}
