@@ -73,9 +73,8 @@ impl Target {
     /// within the root and the current folder.
     pub fn follow_file_lists(&mut self) {
         let here = Path::new(".").canonicalize().unwrap_or_else(|_| self.root.clone());
-        let is_list =
-            |path: &&PathBuf| path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("f"));
-        let mut lists: Vec<PathBuf> = self.paths.iter().filter(is_list).cloned().collect();
+
+        let mut lists: Vec<PathBuf> = self.paths.iter().filter(|path| is_file_list(path)).cloned().collect();
         while let Some(path) = lists.pop() {
             // A list that cannot be read is named when it is read as a source.
             let text = decode(&File::open(&path).and_then(read_limited).unwrap_or_default());
@@ -152,7 +151,10 @@ impl Target {
         } else if kind.is_symlink() {
             Some(self.judge_link(entry.path(), path))
         } else if kind.is_file() || named {
-            Some(Found::File { location: entry.path().to_owned(), named })
+            Some(Found::File {
+                location: entry.path().to_owned(),
+                named: named && !is_file_list(entry.path()),
+            })
         } else {
             skip("not a regular file")
         }
@@ -176,6 +178,10 @@ impl Target {
         }
         Found::Left(Content::Skipped(format!("a link to {}", if shown.is_empty() { "." } else { &shown })))
     }
+}
+
+fn is_file_list(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("f"))
 }
 
 /// How many leading components two paths have in common.

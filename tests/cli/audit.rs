@@ -168,7 +168,7 @@ fn a_named_file_list_brings_its_files() {
         Site::with(&[lists[0], lists[1], ("rtl/a.v", CLEAN), ("rtl/other.v", ""), ("../home/b.v", CLEAN)]);
     let report = site.audit("sim/all.f");
     assert_eq!(each(&report["files"], "path"), ["../rtl/a.v", "all.f", "more.f", "../../home/b.v"]);
-    assert_eq!(each(&report["files"], "status"), ["read", "read", "read", "unread"]);
+    assert_eq!(each(&report["files"], "status"), ["read", "skipped", "skipped", "unread"]);
 }
 
 #[cfg(unix)]
