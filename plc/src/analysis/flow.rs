@@ -53,6 +53,9 @@ pub trait Flow<'a> {
     /// Sets the counter of a loop that is about to run its body. `before` is the state ahead of the loop.
     fn count(&mut self, _state: &mut Self::State, _before: &Self::State, _each: &'a ForLoop<'a>) {}
 
+    /// The loop has run to its end, which leaves its counter at `value`.
+    fn count_out(&mut self, _state: &mut Self::State, _counter: &'a Expr<'a>, _value: i128) {}
+
     /// Unread code has run.
     fn unknown(&mut self, _state: &mut Self::State) {}
 }
@@ -241,6 +244,9 @@ impl<'a, F: Flow<'a>> Walker<'_, 'a, F> {
         let bounds = each.from.int().zip(each.to.int()).zip(each.step.int());
         let always_runs =
             bounds.is_some_and(|((from, to), step)| if step > 0 { from <= to } else { from >= to });
+        if let (Some(end), Some(((_, to), step @ (1 | -1)))) = (&mut end, bounds.filter(|_| always_runs)) {
+            self.flow.count_out(end, &each.counter, to.saturating_add(step));
+        }
         let finished = if always_runs { end } else { self.join(end, Some(head), stmt) };
         self.join(finished, exits, stmt)
     }

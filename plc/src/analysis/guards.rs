@@ -337,8 +337,18 @@ impl<'a> Analysis<'a> {
 /// Whether an expression hands `place` to a call, or with `comparisons`, compares it.
 fn judges(expr: &Expr, place: &Place, comparisons: bool) -> bool {
     expr.any(&mut |part| match &part.kind {
-        ExprKind::Binary(op, ..) => comparisons && op.is_comparison() && part.depends_on(place),
-        ExprKind::Call(_) => part.depends_on(place),
+        ExprKind::Binary(op, ..) => comparisons && op.is_comparison() && takes_value(part, place),
+        ExprKind::Call(_) => takes_value(part, place),
         _ => false,
     })
+}
+
+/// Whether an expression is computed from `place`. An element says nothing of the index that selects it.
+fn takes_value(expr: &Expr, place: &Place) -> bool {
+    if let Some(read) = expr.place() {
+        return read.may_overlap(place);
+    }
+    let mut found = false;
+    expr.for_each_operand(&mut |operand| found |= takes_value(operand, place));
+    found
 }

@@ -464,6 +464,10 @@ impl<'a> Flow<'a> for Evaluator<'_, 'a> {
         self.overwrite(facts, &each.counter, Some(if step < 0.0 { range.negated() } else { range }));
     }
 
+    fn count_out(&mut self, facts: &mut Facts<'a>, counter: &'a Expr<'a>, value: i128) {
+        self.overwrite(facts, counter, Some(Range::exactly(value as f64)));
+    }
+
     fn unknown(&mut self, facts: &mut Facts<'a>) {
         *facts = Facts::default();
         self.blind = true;

@@ -299,7 +299,11 @@ impl<'a> Range<'a> {
         }
         let reached =
             if exact { self.high.basis.clamp(Basis::Tested, Basis::Stated) } else { Basis::Unknown };
-        let low = End { at: if self.low.at >= 0.0 { 0.0 } else { -most }, basis: Basis::Unknown };
+        let wraps = self.low.at >= 0.0 && self.high.at - self.low.at >= most;
+        let low = End {
+            at: if self.low.at >= 0.0 { 0.0 } else { -most },
+            basis: if wraps { reached } else { Basis::Unknown },
+        };
         Self { low, high: End { at: most, basis: reached }, zero: Some(Basis::Unknown), ..self }
     }
 

@@ -1,6 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::ranges::{Basis, Use};
+use crate::analysis::ranges::{Basis, Observation, Use};
+use crate::ir::{Expr, ExprKind, StmtKind};
+use crate::model::BinaryOp;
 use crate::rules::Subject;
 use crate::rules::values;
 
@@ -24,10 +26,20 @@ pub static RULE: Rule = Rule {
             "VAR_INPUT high, low : REAL; END_VAR VAR gain : REAL; END_VAR",
             "gain := 10.0 / (high - low);"
         ),
+        block!(
+            "VAR_INPUT n : INT; END_VAR VAR r : INT; END_VAR",
+            "IF n <> 0 THEN r := 100 / (n - 1); END_IF;"
+        ),
         block!("VAR i, r : INT; END_VAR", "FOR i := 0 TO 9 DO r := r + 100 / i; END_FOR;"),
         ladder!({Total: DINT, Count: DINT, Mean: DINT}, "DIV(Total,Count,Mean);"),
     ],
     misses: &[
+        block!(
+            "VAR_INPUT n : INT; END_VAR VAR r : INT; END_VAR",
+            "IF n <> 1 THEN r := 100 / (n - 1); END_IF;",
+            "IF n <> -1 THEN r := 100 / (n + 1); END_IF;",
+            "IF n > 1 THEN r := 100 / (n - 1); END_IF;"
+        ),
         block!(
             "VAR_INPUT n : INT; END_VAR VAR r : REAL; END_VAR",
             "IF n = 0 THEN RETURN; END_IF;",
@@ -67,7 +79,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             .origin
             .and_then(|origin| origin.expr.place())
             .filter(|_| divisor.unconverted().place().is_none());
-        if in_formula.is_some_and(|place| subject.is_tested(seen.site, place)) {
+        if in_formula.is_some_and(|place| subject.is_tested(seen.site, place))
+            && !tests_miss_the_zero(subject, seen)
+        {
             return None;
         }
         let (severity, message) = match seen.range.single() {
@@ -79,5 +93,31 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             None => format!("divide only inside `IF {divisor} <> 0 THEN ... END_IF;`"),
         };
         Some(values::finding(subject, &RULE, seen, message).severity(severity).help(help))
+    })
+}
+
+/// Whether the divisor is a variable offset by a constant, and no test names the value that makes it zero.
+fn tests_miss_the_zero<'a>(subject: &Subject<'a>, seen: &Observation<'a>) -> bool {
+    let number = |expr: &Expr| expr.value().and_then(|value| value.as_real());
+    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), variable, offset) =
+        &seen.expr.unconverted().kind
+    else {
+        return false;
+    };
+    let Some(offset) = number(offset).filter(|_| variable.unconverted().place().is_some()) else {
+        return false;
+    };
+    let zero_at = if *op == BinaryOp::Sub { offset } else { -offset };
+    subject.uses.guards.around(seen.site).all(|guard| {
+        !matches!(guard.site.stmt.kind, StmtKind::Case { .. })
+            && guard.deciders().into_iter().all(|test| {
+                let test = subject.uses.expand(subject.program, test);
+                !test.any(&mut |part| match &part.kind {
+                    ExprKind::Binary(BinaryOp::Eq | BinaryOp::Ne, left, right) => {
+                        [number(left), number(right)].contains(&Some(zero_at))
+                    }
+                    _ => false,
+                })
+            })
     })
 }

@@ -37,9 +37,27 @@ pub static RULE: Rule = Rule {
             "VAR_INPUT slot : INT; END_VAR VAR cells : ARRAY[0..9] OF INT; END_VAR",
             "cells[LIMIT(0, slot, 10)] := 1;"
         ),
+        block!("VAR_INPUT n : UINT; END_VAR VAR cells : ARRAY[1..4] OF INT; END_VAR", "cells[n MOD 4] := 1;"),
+        block!(
+            "VAR cells : ARRAY[1..4] OF INT; i : INT; END_VAR",
+            "FOR i := 1 TO 4 DO IF cells[i] = 0 THEN EXIT; END_IF; END_FOR;",
+            "cells[i] := 1;"
+        ),
         ladder!({Recipe: DINT[20], Active: DINT[10]}, "COP(Recipe[0],Active[0],20);"),
     ],
     misses: &[
+        block!(
+            "VAR_INPUT n : UINT; END_VAR VAR cells : ARRAY[1..4] OF INT; END_VAR",
+            "cells[n MOD 4 + 1] := 1;"
+        ),
+        block!(
+            "VAR cells : ARRAY[1..4] OF INT; i : INT; found : BOOL; END_VAR",
+            "found := FALSE;",
+            "FOR i := 1 TO 4 DO IF cells[i] = 0 THEN found := TRUE; EXIT; END_IF; END_FOR;",
+            "IF found THEN cells[i] := 1; END_IF;",
+            "IF i <= 4 THEN cells[i] := 2; END_IF;",
+            "IF i <> 5 THEN cells[i] := 3; END_IF;"
+        ),
         block!(
             "VAR cells : ARRAY[0..9] OF INT; i : INT; END_VAR",
             "FOR i := 0 TO 9 DO",

@@ -20,6 +20,13 @@ pub static RULE: Rule = Rule {
             "VAR_INPUT n : INT; END_VAR VAR cells : ARRAY[1..9] OF INT; i : INT; END_VAR",
             "FOR i := 1 TO n DO cells[i] := 0; END_FOR;"
         ),
+        block!(
+            "VAR_INPUT slot : INT; END_VAR VAR cells : ARRAY[0..9] OF INT; state : INT; END_VAR",
+            "CASE state OF",
+            "0: IF cells[slot] > 0 THEN state := 1; END_IF;",
+            "1: state := 0;",
+            "END_CASE;"
+        ),
         ladder!({Faults: DINT, Slot: DINT, Lamp: BOOL}, "XIC(Faults.[Slot])OTE(Lamp);"),
     ],
     misses: &[
