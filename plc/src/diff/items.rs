@@ -152,6 +152,7 @@ fn task(task: &Task) -> Item {
         time("interval", task.interval),
         stated("priority", task.priority),
         time("watchdog", task.watchdog),
+        stated("trigger", task.trigger.as_ref()),
     ];
     let calls = task.calls.iter().map(|call| {
         let connections: String = call
@@ -164,7 +165,11 @@ fn task(task: &Task) -> Item {
     let lines = settings
         .into_iter()
         .flatten()
-        .chain(flags([(task.inhibited, "inhibited"), (task.safety, "safety")]))
+        .chain(flags([
+            (task.inhibited, "inhibited"),
+            (task.holds_outputs, "output updates disabled"),
+            (task.safety, "safety"),
+        ]))
         .chain(calls);
     Item::new(Kind::Task, &task.name, task.span, lines)
 }

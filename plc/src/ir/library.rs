@@ -188,3 +188,8 @@ pub(super) fn operand_mode(letter: u8) -> Mode {
         _ => Mode::InOut,
     }
 }
+
+/// Whether Cordon knows what a Logix instruction reads and writes.
+pub fn is_known_instruction(name: &Name) -> bool {
+    logix_operands(name).is_some()
+}

@@ -22,7 +22,7 @@ use cordon_findings::{Crash, Span};
 use rustc_hash::FxHashMap;
 
 pub use self::code::*;
-pub use self::library::{Function, is_standard_variant};
+pub use self::library::{Function, is_known_instruction, is_standard_variant};
 pub use self::scope::Context;
 pub use self::ty::{ArrayTy, IntTy, Ty};
 pub use self::value::Value;

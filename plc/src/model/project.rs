@@ -218,6 +218,10 @@ pub struct Task {
     /// Zero when the watchdog is off.
     pub watchdog: Option<Duration>,
     pub inhibited: bool,
+    /// The controller does not send the outputs when the task ends.
+    pub holds_outputs: bool,
+    /// What starts an event task, as the export states it.
+    pub trigger: Option<String>,
     pub safety: bool,
     /// In the order of execution.
     pub calls: Vec<TaskCall>,
@@ -227,7 +231,19 @@ impl Task {
     pub fn new(name: impl Into<Name>, span: Span, kind: TaskKind) -> Self {
         let (name, calls) = (name.into(), Vec::new());
         let (interval, priority, watchdog) = (None, None, None);
-        Self { name, span, kind, interval, priority, watchdog, inhibited: false, safety: false, calls }
+        Self {
+            name,
+            span,
+            kind,
+            interval,
+            priority,
+            watchdog,
+            inhibited: false,
+            holds_outputs: false,
+            trigger: None,
+            safety: false,
+            calls,
+        }
     }
 }
 

@@ -13,6 +13,7 @@ macro_rules! rule_set {
 mod checklist;
 mod defects;
 mod device;
+mod missing;
 mod plcopen;
 mod properties;
 mod suppression;
@@ -103,6 +104,7 @@ fn check_project(project: &Project, sources: &Sources, options: &Options) -> Out
     for (span, crash) in &program.crashes {
         remark(&mut outcome, *span).gap(Some(*span), format!("this code was not checked: {crash}"));
     }
+    missing::state(&subject, &mut outcome);
     let selected: Vec<&Check> = checks().filter(|check| options.selection.includes(check.rule)).collect();
     let results: Vec<_> = selected.par_iter().map(|check| guard(|| (check.run)(&subject))).collect();
     for (check, result) in selected.iter().zip(results) {

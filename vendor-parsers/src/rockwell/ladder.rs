@@ -19,6 +19,10 @@ pub fn body(content: Element, context: &mut Context, file: &mut File) -> Body {
         let mut zone = None;
         for (rung, position) in content.all("Rung").zip(0..) {
             let code = rung.child("Text");
+            if code.is_none() && context.whole {
+                let lost = file.lost(rung.head(), "a rung has no text");
+                flow.push(lost);
+            }
             let text = code.map_or_else(|| Text::empty(rung.head()), Element::text);
             let edit = edit(rung.get("Type"), context.testing_edits);
             let mut parser = Rung { text: &text, rest: text.as_str(), zone, context, file, flow };

@@ -25,6 +25,8 @@ use crate::xml::Element;
 /// What the routines of one export need to know of it, and what they tell of it.
 #[derive(Default)]
 struct Context {
+    /// The export is of a whole controller, so code that it leaves out is lost.
+    whole: bool,
     /// For each Add-On Instruction, whether it may set `EnableOut` itself.
     instructions: FxHashMap<Name, bool>,
     /// The current program runs its online edits in place of the logic that they replace.
@@ -49,7 +51,7 @@ pub fn read_l5x(root: Element, file: &mut File) -> Vec<Part> {
     hardware::read(controller, &mut project);
 
     let definitions = || controller.all("AddOnInstructionDefinitions").flat_map(Element::children);
-    let mut context = Context::default();
+    let mut context = Context { whole: project.extent == Extent::Whole, ..Context::default() };
     for definition in definitions() {
         let routines = definition.child("Routines").map(|routines| routines.raw().to_ascii_lowercase());
         let sets_enable = routines.is_none_or(|code| code.contains("enableout"));
@@ -80,6 +82,14 @@ fn pou(element: Element, context: &mut Context, file: &mut File) -> Pou {
     if element.is("EncodedData") {
         pou.origin = Origin::Protected;
         pou.body = Some(file.protected(element.head()));
+    }
+    for attribute in ["MainRoutineName", "FaultRoutineName"] {
+        let name = element.get(attribute);
+        let mut routines = element.all("Routines").flat_map(Element::children);
+        if context.whole && !name.is_empty() && !routines.any(|it| it.get("Name").eq_ignore_ascii_case(name))
+        {
+            file.gap(element.attr_span(attribute), format!("the routine `{name}` is not in this export"));
+        }
     }
     for routine in element.all("Routines").flat_map(Element::children) {
         let Some(name) = routine.attr("Name") else { continue };
@@ -166,7 +176,11 @@ fn task(element: Element) -> Option<Task> {
     };
     let time = |name| Duration::try_from_secs_f64(element.number::<f64>(name)? / 1000.0).ok();
     let programs = element.items("ScheduledPrograms", "ScheduledProgram");
+    let event = element.child("EventInfo").unwrap_or(element);
+    let trigger = format!("{} {}", event.get("EventTrigger"), event.get("EventTag"));
     Some(Task {
+        holds_outputs: element.flag("DisableUpdateOutputs"),
+        trigger: (kind == TaskKind::Event).then(|| trigger.trim().to_owned()),
         interval: time("Rate").filter(|_| kind == TaskKind::Periodic),
         priority: element.number("Priority"),
         watchdog: time("Watchdog"),

@@ -1,3 +1,4 @@
+use cordon_plc::diff::{Export, diff};
 use cordon_plc::model::{Origin, Type};
 use cordon_plc::{Project, print};
 
@@ -108,4 +109,47 @@ fn l5k_reads_as_its_l5x_twin() {
     assert_eq!(print::project(&text), print::project(&xml));
     assert_eq!(text.tasks[0].interval, xml.tasks[0].interval);
     assert_eq!(run(&text, &["Start"], "1 0 0 0 0", &["Run", "Batch.Turns"]), "11 12 13 03 03");
+}
+
+/// The gaps and the notes of reading and checking one file.
+fn remarks(name: &str, text: &str) -> [Vec<String>; 2] {
+    let mut read = read(&[(name, text)]);
+    let checked = cordon_plc::check(&read.projects, &read.sources, &cordon_plc::Options::default());
+    checked.coverage.into_values().for_each(|file| read.coverage.absorb(file));
+    [read.coverage.gaps, read.coverage.notes].map(|list| list.into_iter().map(|it| it.message).collect())
+}
+
+#[test]
+fn code_that_a_whole_controller_lacks_is_a_gap() {
+    let whole = export("", &["NOP();"]);
+    for (from, to, gap) in [
+        ("NOP()", "JSR(Gone,0)", "`JSR(Gone,0)` runs a routine"),
+        ("<Text>NOP();</Text>", "", "a rung has no text"),
+        (r#"RoutineName="Logic""#, r#"RoutineName="Gone""#, "the routine `Gone`"),
+        (r#"<ScheduledProgram Name="Main""#, r#"<ScheduledProgram Name="Gone""#, "the program `Gone`"),
+    ] {
+        let text = whole.replace(from, to);
+        let [gaps, _] = remarks("a.L5X", &text);
+        assert!(matches!(&gaps[..], [only] if only.contains(gap)), "{gaps:?}");
+        let fragment = text.replace(r#"TargetType="Controller""#, r#"TargetType="Program""#);
+        assert_eq!(remarks("a.L5X", &fragment).concat(), [""; 0]);
+    }
+    let plain = "PROGRAM Main END_PROGRAM
+        CONFIGURATION C TASK T(PRIORITY := 1); PROGRAM A WITH T : Main; PROGRAM B WITH T : Gone; END_CONFIGURATION";
+    assert_eq!(remarks("a.st", plain)[0], ["a task runs the program `Gone`, which is not in this export"]);
+}
+
+#[test]
+fn a_block_whose_source_is_elsewhere_is_a_note() {
+    let [gaps, notes] = remarks("a.L5X", &export("", &["XIC(Go)Dose(Slot,Fan)COP(Slot,Faults,1);"]));
+    assert!(gaps.is_empty() && matches!(&notes[..], [note] if note.ends_with(": `Dose`")), "{notes:?}");
+}
+
+#[test]
+fn a_task_that_stops_sending_outputs_is_a_change() {
+    let old = export("", &["NOP();"]);
+    let new = old.replace("<Task ", r#"<Task DisableUpdateOutputs="true" "#);
+    let sides = [old, new].map(|text| read(&[("a.L5X", &text)]));
+    let [old, new] = sides.each_ref().map(|side| Export { projects: &side.projects, sources: &side.sources });
+    assert_eq!(diff(old, new).changes[0].added, ["output updates disabled"]);
 }
