@@ -65,11 +65,21 @@ def accuracy(cordon: Cordon, options: argparse.Namespace) -> None:
             hits = [(row, cordon.search(row["query"], method)) for row in QUERIES]
             first = [any(is_right(row, hit) for hit in top) for row, top in hits]
             right = [any(is_right(row, hit) or is_also_right(row, hit) for hit in top) for row, top in hits]
-            book = [found for found, row in zip(right, QUERIES, strict=True) if row["document"] == BOOK]
-            parts = {"all": right, "even rows": right[1::2], "book": book, "without `also`": first}
+            in_book = [found for found, row in zip(right, QUERIES, strict=True) if row["document"] == BOOK]
+            parts = {"all": right, "even rows": right[1::2], "book": in_book, "without `also`": first}
             shares = [f"{name} {sum(part)}/{len(part)} ({sum(part) / len(part):.1%})" for name, part in parts.items()]
             print(f"book as {kept}, {method}: {', '.join(shares)}", flush=True)
     recall(cordon)
+
+
+def book(cordon: Cordon, options: argparse.Namespace) -> None:
+    """Each form of the book alone, so that no other document answers for it."""
+    rows = [row for row in QUERIES if row["document"] == BOOK]
+    for path in sorted(options.corpus.rglob(f"{BOOK}.*")):
+        cordon.run("guidelines", "clear")
+        cordon.run("guidelines", "add", path)
+        right = [any(is_right(row, hit) for hit in cordon.search(row["query"], "hybrid")) for row in rows]
+        print(f"{path.name}: {sum(right)}/{len(rows)}")
 
 
 def recall(cordon: Cordon) -> None:
@@ -113,7 +123,7 @@ def large(cordon: Cordon, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    measures = {"accuracy": accuracy, "indexing": indexing, "large": large}
+    measures = {"accuracy": accuracy, "book": book, "indexing": indexing, "large": large}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("corpus", type=Path)

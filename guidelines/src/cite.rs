@@ -18,7 +18,7 @@ const WEIGHED: usize = 6;
 const MAX_QUOTE_CHARACTERS: usize = 500;
 
 /// The least relevance that is cited. docs/guidelines.md has the measurement.
-const THRESHOLD: f32 = 0.51;
+const THRESHOLD: f32 = 0.56;
 
 /// A longer sentence shares words by chance, and counts for less.
 const PLAIN_SENTENCE_WORDS: f32 = 35.0;
