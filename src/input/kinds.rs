@@ -79,7 +79,11 @@ pub fn failed_delivery(path: &str, text: &str) -> Option<&'static str> {
         Some("it is a Git LFS pointer, and not the file itself")
     } else if has_suffix(path, &["zip"]) {
         Some("it is empty, or not a ZIP archive")
-    } else if has_suffix(path, &["xml"]) && text.len() < 200 && !text.trim_end().ends_with('>') {
+    } else if has_suffix(path, &["xml"])
+        && text.len() < 200
+        && text.starts_with('<')
+        && !text.trim_end().ends_with('>')
+    {
         Some("its XML is cut short")
     } else {
         None

@@ -59,6 +59,7 @@ fn bad_input_is_named_and_the_rest_is_audited() {
         ("plant.ACD", "\0\0"),
         ("notes.txt", "hello"),
         ("empty.zip", ""),
+        ("blank.xml", ""),
         ("pointer.st", "version https://git-lfs.example/spec/v1\n"),
         ("node_modules/hidden.st", DIVISION),
     ]);
@@ -71,6 +72,7 @@ fn bad_input_is_named_and_the_rest_is_audited() {
         ("tool.py", "unread", "no rules for python"),
         ("plant.ACD", "unread", "L5X"),
         ("empty.zip", "unread", "empty"),
+        ("blank.xml", "skipped", "not code"),
         ("pointer.st", "unread", "LFS"),
         ("absent.st", "unread", "os error 2"),
         ("notes.txt", "skipped", "not code"),
