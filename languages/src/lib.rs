@@ -1,0 +1,1 @@
+//! Ordinary software: language profiles, symbols, built-in rules, outside analyzers and clones.
