@@ -1,6 +1,8 @@
 //! One defect and its evidence.
 
-use crate::{Rule, Severity, Sources, Span};
+use serde::{Deserialize, Serialize};
+
+use crate::{Figure, Rule, Severity, Sources, Span};
 
 /// A shorter text is too common to be taken for a secret wherever it stands.
 const MIN_SECRET_BYTES: usize = 4;
@@ -8,6 +10,7 @@ const MIN_SECRET_BYTES: usize = 4;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
     pub rule: &'static Rule,
+    pub origin: Origin,
     pub severity: Severity,
     /// From 0 to 1.
     pub confidence: f32,
@@ -22,11 +25,21 @@ pub struct Finding {
     pub related: Vec<Related>,
     /// Evidence that has no place: a range, a path condition, parameter values.
     pub evidence: Vec<String>,
+    pub figure: Option<Figure>,
     /// What to change here, in one sentence. A model that writes a patch is given it too.
     pub help: Option<String>,
     /// Text that no output may show.
     pub secrets: Vec<Span>,
     pub fix: Option<Fix>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Rule,
+    /// Another tool, run by Cordon or imported.
+    Analyzer,
+    Model,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,6 +67,7 @@ impl Finding {
     pub fn new(rule: &'static Rule, span: Span, message: impl Into<String>) -> Self {
         Self {
             rule,
+            origin: Origin::Rule,
             severity: rule.severity,
             confidence: 0.9,
             message: message.into(),
@@ -62,6 +76,7 @@ impl Finding {
             symbol: None,
             related: Vec::new(),
             evidence: Vec::new(),
+            figure: None,
             help: None,
             secrets: Vec::new(),
             fix: None,
@@ -104,6 +119,11 @@ impl Finding {
     pub fn evidence(mut self, evidence: impl Into<String>) -> Self {
         self.evidence.push(evidence.into());
         self
+    }
+
+    #[must_use]
+    pub fn figure(self, figure: Figure) -> Self {
+        Self { figure: Some(figure), ..self }
     }
 
     #[must_use]

@@ -5,6 +5,7 @@
 
 mod coverage;
 mod decode;
+mod figure;
 mod finding;
 mod guard;
 mod outcome;
@@ -12,9 +13,10 @@ mod rule;
 mod source;
 
 pub use coverage::{Bodies, Coverage, Remark, Status};
-pub use decode::{decode, is_binary};
-pub use finding::{Edit, Finding, Fix, Related};
+pub use decode::{decode, encode_like, is_binary};
+pub use figure::{Circuit, Figure, Instruction, Shape, StateGraph};
+pub use finding::{Edit, Finding, Fix, Origin, Related};
 pub use guard::{Crash, STACK_BYTES, guard};
 pub use outcome::{Outcome, Table};
 pub use rule::{Example, Rule, Selection, Severity};
-pub use source::{Position, Source, SourceId, Sources, Span};
+pub use source::{Position, Source, SourceId, Sources, Span, suffix};

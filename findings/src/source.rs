@@ -45,6 +45,13 @@ pub struct Position {
     pub column: u32,
 }
 
+/// What follows the last dot of a path's file name, in lower case.
+pub fn suffix(path: &str) -> String {
+    path.rsplit_once('.')
+        .filter(|(_, last)| !last.contains('/'))
+        .map_or_else(String::new, |(_, last)| last.to_lowercase())
+}
+
 /// One decoded file or archive member. The text has no byte-order mark and keeps its line ends.
 #[derive(Debug)]
 pub struct Source {
@@ -74,9 +81,9 @@ impl Source {
         self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
     }
 
-    /// What follows the last dot of the file name, in lower case.
+    /// See [`suffix`].
     pub fn suffix(&self) -> String {
-        self.file_name().rsplit_once('.').map_or_else(String::new, |(_, suffix)| suffix.to_lowercase())
+        suffix(&self.path)
     }
 
     /// The archive that holds this source. Its members' coverage is reported on the archive.

@@ -65,7 +65,7 @@ pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
             rule: finding.rule.id,
             severity: finding.severity,
             confidence: (f64::from(finding.confidence) * 100.0).round() / 100.0,
-            origin: Origin::Rule,
+            origin: finding.origin,
             state: State::New,
             message: finding.message.clone(),
             cwe: finding.rule.cwe,
@@ -77,7 +77,7 @@ pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
             evidence: finding.evidence.clone(),
             help: finding.help.clone(),
             citations: Vec::new(),
-            fix: finding.fix.as_ref().map(|fix| fix_entry(Origin::Rule, fix.safe, &fix.edits, sources)),
+            fix: finding.fix.as_ref().map(|fix| fix_entry(finding.origin, fix.safe, &fix.edits, sources)),
         }
     };
     findings.iter().map(entry).collect()

@@ -7,6 +7,7 @@ mod text;
 
 use std::fmt;
 
+pub use cordon_findings::Origin;
 use cordon_findings::{Bodies, Rule, Severity, Status, Table};
 use cordon_guidelines::Citation;
 use cordon_models::Identity;
@@ -200,13 +201,6 @@ pub struct FindingEntry {
     pub help: Option<String>,
     pub citations: Vec<Citation>,
     pub fix: Option<FixEntry>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    Rule,
-    Model,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]

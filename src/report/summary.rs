@@ -127,8 +127,8 @@ pub fn source_of(document: &str, section: &str, page: Option<u32>) -> String {
 pub fn fix_title(fix: &FixEntry) -> &'static str {
     match fix.origin {
         Origin::Model => "a model's patch, which the rules accept; check that it does what you mean",
-        Origin::Rule if fix.safe => "a safe fix",
-        Origin::Rule => "a possible fix",
+        _ if fix.safe => "a safe fix",
+        _ => "a possible fix",
     }
 }
 
