@@ -31,6 +31,8 @@ pub struct Finding {
     /// Text that no output may show.
     pub secrets: Vec<Span>,
     pub fix: Option<Fix>,
+    /// Another tool's pragma that switches this check off here. Whether it counts depends on trust in the tree.
+    pub pragma: Option<Related>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +82,7 @@ impl Finding {
             help: None,
             secrets: Vec::new(),
             fix: None,
+            pragma: None,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cordon_findings::Rule;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::chunk::without_markup;
 use crate::clause::{leading_id, pattern, sentences};
@@ -29,7 +29,7 @@ const NEAR_ENOUGH: f32 = 0.85;
 /// What is left of its relevance to a sentence that describes, and requires nothing.
 const DESCRIPTION_DISCOUNT: f32 = 0.75;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
     pub document: String,
     pub section: String,

@@ -19,8 +19,6 @@ pub use library::FileList;
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub selection: Selection,
-    /// Whether waiver comments in the audited files are honoured.
-    pub trust_tree: bool,
     /// Modules to elaborate from. Empty means every module that nothing instantiates.
     pub tops: Vec<String>,
     /// Folders searched first for included files, as source paths.
@@ -54,7 +52,7 @@ pub fn audit(sources: &Sources, options: &Options) -> Outcome {
     let elaborated = elaborate::elaborate(&library, &options.tops, herd.get(), &mut ledger);
     let design = analysis::Design::new(&library, options, elaborated);
     let mut findings = rules::run(&design, &options.selection, &mut ledger);
-    waivers::apply(&mut findings, sources, options.trust_tree, &mut ledger);
+    waivers::apply(&mut findings, sources);
     let tables = guard(|| tables::tables(&design));
     let cut = format!("signals are not followed past the first {} instances", analysis::MAX_INSTANCES);
     let crash = tables.as_ref().err().map(|crash| format!("the clock domains were not listed: {crash}"));

@@ -1,11 +1,8 @@
-//! Other linters' waiver comments. They are honoured only in a trusted tree, since their author may be the
-//! adversary.
+//! Other linters' waiver comments.
 
 use std::ops::Range;
 
-use cordon_findings::{Finding, Source, Sources};
-
-use crate::ledger::Ledger;
+use cordon_findings::{Finding, Related, Source, Sources, Span};
 
 /// Verilator's warning codes and slang's warning names, with the rule that each one waives.
 const CODES: &[(&str, &str)] = &[
@@ -40,11 +37,10 @@ const CODES: &[(&str, &str)] = &[
     ("UNUSEDSIGNAL", "unused-control-input"),
 ];
 
-/// Removes the findings that comments waive, in a trusted tree. Either way, each waiver that applies is
-/// noted.
-pub fn apply(findings: &mut Vec<Finding>, sources: &Sources, is_trusted: bool, ledger: &mut Ledger) {
+/// Gives each finding the comment that covers it.
+pub fn apply(findings: &mut [Finding], sources: &Sources) {
     let mut by_source = rustc_hash::FxHashMap::default();
-    findings.retain(|finding| {
+    for finding in findings {
         let regions =
             by_source.entry(finding.span.source).or_insert_with(|| regions(&sources[finding.span.source]));
         let waives = |code: &str| {
@@ -52,17 +48,14 @@ pub fn apply(findings: &mut Vec<Finding>, sources: &Sources, is_trusted: bool, l
                 code.eq_ignore_ascii_case(known) && finding.rule.id.strip_prefix("rtl/") == Some(rule)
             })
         };
-        let Some((code, _)) = regions
+        let covering = regions
             .iter()
-            .find(|(code, range)| range.contains(&(finding.span.start as usize)) && waives(code))
-        else {
-            return true;
-        };
-        let verdict =
-            if is_trusted { "waives" } else { "is not honoured, as the tree is not trusted; it would waive" };
-        ledger.note(finding.span, format!("`lint_off {code}` {verdict} a finding of {}", finding.rule.id));
-        !is_trusted
-    });
+            .find(|(code, range)| range.contains(&(finding.span.start as usize)) && waives(code));
+        finding.pragma = covering.map(|(code, range)| Related {
+            span: Span::new(finding.span.source, range.start..range.start),
+            label: format!("lint_off {code}"),
+        });
+    }
 }
 
 /// Each code that a `lint_off` comment names, with the text up to its `lint_on` or `lint_restore`.

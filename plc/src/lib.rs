@@ -24,8 +24,6 @@ pub use rules::{check, rules};
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub selection: Selection,
-    /// Honour the suppression pragmas in the audited code.
-    pub trust_tree: bool,
     /// Expressions that must never be true at the end of a scan.
     pub properties: Vec<String>,
     /// Firmware is matched against these.

@@ -11,13 +11,12 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn new(preferences: &Preferences, trust_tree: bool, advisories: Vec<Advisory>) -> Self {
+    pub fn new(preferences: &Preferences, advisories: Vec<Advisory>) -> Self {
         let Preferences { selection, properties, tops, include_dirs, defines, .. } = preferences.clone();
         Self {
-            plc: cordon_plc::Options { selection: selection.clone(), trust_tree, properties, advisories },
+            plc: cordon_plc::Options { selection: selection.clone(), properties, advisories },
             rtl: cordon_hardware::Options {
                 selection,
-                trust_tree,
                 tops,
                 include_dirs,
                 defines,

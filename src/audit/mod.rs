@@ -72,7 +72,7 @@ pub fn run(request: &Request, config: &Config, progress: &dyn Progress) -> Resul
     let (preferences, asked) = preferences(request, config, &mut target, trusted, &mut problems)?;
     target.follow_file_lists();
     let tree = Tree::read(&target, &preferences.exclude)?;
-    let checks = Checks::new(&preferences, trusted, crate::advisories::Store::open(config)?.advisories);
+    let checks = Checks::new(&preferences, crate::advisories::Store::open(config)?.advisories);
     let mut outcome = checks.run(&tree.sources);
     describe::sort(&mut outcome.findings, &tree.sources);
 

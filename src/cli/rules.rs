@@ -91,7 +91,7 @@ fn failure(rule: &Rule, example: &Example, hit: bool) -> Option<String> {
     let mut tree = Tree::default();
     tree.add_bytes(example.file.to_owned(), example.text.as_bytes());
     let preferences = Preferences { selection: Selection::only(rule.id), ..Preferences::default() };
-    let outcome = Checks::new(&preferences, false, Vec::new()).run(&tree.sources);
+    let outcome = Checks::new(&preferences, Vec::new()).run(&tree.sources);
     let gap = file_entries(&tree, &outcome).into_iter().find_map(|file| file.reason);
     gap.or_else(|| match outcome.findings.iter().find(|finding| finding.rule == rule) {
         None if hit => Some("nothing was found".to_owned()),

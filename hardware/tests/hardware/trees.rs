@@ -144,15 +144,15 @@ fn old_verilog_may_use_new_keywords_as_names() {
 }
 
 #[test]
-fn a_waiver_counts_only_in_a_trusted_tree() {
+fn a_waiver_lasts_until_it_is_lifted() {
     let text = "module top (input [7:0] a, b, output [3:0] x, y);
         /* verilator lint_off WIDTH */ assign x = a; /* verilator lint_on WIDTH */
         assign y = b;
         endmodule";
-    assert_eq!(audit(&[("top.v", text)]).1.findings.len(), 2);
-    let trusted = audit_as(&[("top.v", text)], &Options { trust_tree: true, ..Options::default() });
-    assert_eq!(places(&trusted), ["rtl/width-truncation top.v:3"]);
-    assert!(notes(&trusted.1).contains("`lint_off WIDTH` waives"));
+    let mut findings = audit(&[("top.v", text)]).1.findings;
+    findings.sort_by_key(|finding| finding.span);
+    let pragmas = findings.iter().map(|finding| Some(finding.pragma.as_ref()?.label.as_str()));
+    assert_eq!(pragmas.collect::<Vec<_>>(), [Some("lint_off WIDTH"), None]);
 }
 
 #[test]

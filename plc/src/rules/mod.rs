@@ -118,7 +118,7 @@ fn check_project(project: &Project, sources: &Sources, options: &Options) -> Out
     // One drawn element may become several statements.
     let mut seen = FxHashSet::default();
     outcome.findings.retain(|finding| seen.insert((finding.rule.id, finding.span, finding.message.clone())));
-    suppression::apply(project, options.trust_tree, &mut outcome);
+    suppression::apply(project, &mut outcome.findings);
     outcome
         .tables
         .extend(device::table(&subject).into_iter().chain(checklist::table(&subject, &outcome.findings)));

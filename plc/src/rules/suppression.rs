@@ -3,7 +3,7 @@
 //! `{analysis -40}` lasts to `{analysis +40}` or the end of the body. `{attribute 'analysis' := '-40'}` covers the
 //! POU, method or variable that it stands on. They apply to the rule that names `CODESYS SA0040` as a standard.
 
-use cordon_findings::{Finding, Outcome, Span};
+use cordon_findings::{Finding, Related, Span};
 
 use crate::model::{Body, Pragma, Project, Variable};
 
@@ -46,8 +46,8 @@ fn add_variables(found: &mut Vec<Suppression>, variables: &[Variable]) {
     variables.iter().for_each(|variable| add(found, &variable.pragmas, |_, _| variable.span));
 }
 
-/// Drops the suppressed findings of a trusted tree. Either way, a note says what was asked.
-pub(super) fn apply(project: &Project, trusted: bool, outcome: &mut Outcome) {
+/// Gives each finding the pragma that covers it.
+pub(super) fn apply(project: &Project, findings: &mut [Finding]) {
     let mut found = Vec::new();
     add_variables(&mut found, &project.globals);
     for pou in &project.pous {
@@ -58,20 +58,12 @@ pub(super) fn apply(project: &Project, trusted: bool, outcome: &mut Outcome) {
             member.body.iter().for_each(|body| add(&mut found, &member.pragmas, |_, _| body.span));
         }
     }
-    let suppressor = |finding: &Finding| {
-        found.iter().find(|it| {
+    for finding in findings {
+        let applies = |it: &&Suppression| {
             it.covers.contains(finding.span) && finding.rule.standards.contains(&it.standard.as_str())
-        })
-    };
-    for finding in std::mem::take(&mut outcome.findings) {
-        let suppression = suppressor(&finding);
-        if let Some(Suppression { pragma, .. }) = suppression {
-            let fate = if trusted { "was honoured" } else { "was ignored, since the tree is not trusted" };
-            super::remark(outcome, *pragma)
-                .note(Some(*pragma), format!("a pragma that suppresses {} {fate}", finding.rule.id));
-        }
-        if suppression.is_none() || !trusted {
-            outcome.findings.push(finding);
+        };
+        if let Some(Suppression { standard, pragma, .. }) = found.iter().find(applies) {
+            finding.pragma = Some(Related { span: *pragma, label: format!("{standard} is switched off") });
         }
     }
 }

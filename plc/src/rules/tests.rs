@@ -51,17 +51,11 @@ fn an_outside_value_is_followed_through_variables_and_calls() {
 }
 
 #[test]
-fn a_suppression_counts_only_in_a_trusted_tree() {
+fn a_suppression_lasts_until_it_is_lifted() {
     let code =
         "PROGRAM P VAR a : INT; END_VAR {analysis -40} a := a / 0; {analysis +40} a := a MOD 0; END_PROGRAM";
-    let run = |trust_tree| {
-        let options = Options { trust_tree, ..Options::default() };
-        let outcome =
-            check(&[project(code, Dialect::TwinCat)], &Sources::from_iter([("p.st", code)]), &options);
-        (
-            outcome.findings.len(),
-            outcome.coverage.values().map(|coverage| coverage.notes.len()).sum::<usize>(),
-        )
-    };
-    assert_eq!((run(false), run(true)), ((2, 1), (1, 1)));
+    let sources = Sources::from_iter([("p.st", code)]);
+    let outcome = check(&[project(code, Dialect::TwinCat)], &sources, &Options::default());
+    let pragmas = outcome.findings.iter().map(|finding| Some(finding.pragma.as_ref()?.label.as_str()));
+    assert_eq!(pragmas.collect::<Vec<_>>(), [Some("CODESYS SA0040 is switched off"), None]);
 }
