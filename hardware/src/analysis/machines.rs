@@ -3,7 +3,7 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use cordon_findings::Span;
+use cordon_findings::{Figure, Span, StateGraph};
 
 use super::{Assume, Block, Formula, Logic, Register, Tap, View};
 use crate::ir::{Bits, Decision, Drive, Operator, ProcessKind, Test, Value, Write};
@@ -144,6 +144,26 @@ impl<'a> View<'a> {
             }
         }
         Some(Machine { drive: index, bits, reset, arms, next })
+    }
+
+    /// A machine's states and transitions. A marked code that is no state is drawn as leading to itself.
+    pub fn state_graph(self, machine: &Machine, marked: &[u64]) -> Figure {
+        let mut next = machine.next.clone();
+        for &code in marked {
+            next.entry(code).or_insert_with(|| BTreeSet::from([code]));
+        }
+        let places: BTreeMap<u64, usize> = next.keys().copied().zip(0..).collect();
+        let name = |code: &u64| match machine.arms.get(code) {
+            Some(&(label, _)) => self.text(label).to_owned(),
+            None => code.to_string(),
+        };
+        let transitions = next.iter().flat_map(|(from, next)| next.iter().map(move |to| (from, to)));
+        Figure::States(StateGraph {
+            states: next.keys().map(name).collect(),
+            initial: machine.reset.map(|code| places[&code]),
+            transitions: transitions.map(|(from, to)| (places[from], places[to])).collect(),
+            marked: marked.iter().map(|code| places[code]).collect(),
+        })
     }
 
     fn start_value(self, register: &Register, bits: Bits) -> Option<Value> {

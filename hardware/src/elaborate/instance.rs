@@ -117,7 +117,7 @@ impl<'a> Elaborator<'a, '_> {
 
     pub(super) fn instance(&mut self, syntax: &'a ast::Instance<'a>, defparams: &Agenda<'a>) {
         let name = syntax.module;
-        let found = self.library.find(name.text, name.span.source, false);
+        let found = self.library.find_instantiated(syntax);
         let module = match found.map(|index| (index, self.library.definitions[index].syntax)) {
             Some((_, Definition { kind: DefinitionKind::Interface, .. })) => {
                 return self.connect_interface(syntax);

@@ -9,7 +9,7 @@ use super::assignment::Manner;
 use super::place::{Place, Root};
 use super::scope::{ScopeId, Symbol};
 use super::{Elaborator, Mode};
-use crate::ir::{Event, NodeId, ProcessKind, SignalTraits, Ty, Value};
+use crate::ir::{Event, NodeId, ProcessKind, Setting, SignalTraits, Ty, Value};
 use crate::syntax::ast::{
     self, Block, ChoiceKind, Declaration, Expr, ExprKind, GenerateLoop, Item, Name, Storage,
 };
@@ -102,7 +102,18 @@ impl<'a> Elaborator<'a, '_> {
         }
     }
 
+    /// Where the cause may be a parameter from a parent, the module is elaborated again with its own defaults.
     fn unknown_generate(&mut self, test: Span) {
+        let is_unknown = |(_, setting): &(_, Setting)| matches!(setting, Setting::Value(_, None));
+        if let Some(&index) = self.open.last().filter(|_| self.finds_tops)
+            && self.module.settings.iter().any(is_unknown)
+        {
+            self.module.incomplete = true;
+            self.need_defaults.insert(index);
+            let message =
+                "an instance is given parameters of no known value, so this is checked with the defaults";
+            return self.ledger.note(test, message);
+        }
         self.incomplete(
             test,
             "a generate construct is left out, because its condition has no known value".to_owned(),

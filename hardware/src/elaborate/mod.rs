@@ -21,6 +21,8 @@ mod system;
 mod term;
 mod types;
 
+use std::collections::BTreeSet;
+
 use cordon_findings::{Span, guard};
 use rustc_hash::{FxHashMap, FxHashSet};
 use scope::{ScopeId, Scopes};
@@ -56,6 +58,10 @@ struct Elaborator<'a, 'e> {
     /// `None` while the module is being built, and after it failed.
     built: FxHashMap<(usize, Settings<'a>), Option<ModuleId>>,
     reached: FxHashSet<usize>,
+    /// No top was chosen.
+    finds_tops: bool,
+    /// The definitions that an instance could not elaborate whole, and that are therefore tops too.
+    need_defaults: BTreeSet<usize>,
     /// The definitions being built, outermost first.
     open: Vec<usize>,
     design_work: usize,
@@ -138,6 +144,8 @@ pub fn elaborate<'a>(
         modules: Vec::new(),
         built: FxHashMap::default(),
         reached: FxHashSet::default(),
+        finds_tops: tops.is_empty(),
+        need_defaults: BTreeSet::new(),
         open: Vec::new(),
         design_work: 0,
         folding_work: 0,
@@ -192,6 +200,12 @@ impl<'a> Elaborator<'a, '_> {
                 );
             } else {
                 self.design_work = 0;
+                tops.extend(self.module_for(index, Vec::new()));
+            }
+        }
+        while let Some(index) = self.need_defaults.pop_first() {
+            self.design_work = 0;
+            if !self.built.contains_key(&(index, Vec::new())) {
                 tops.extend(self.module_for(index, Vec::new()));
             }
         }

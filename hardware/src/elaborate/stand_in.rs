@@ -3,7 +3,7 @@
 use super::Elaborator;
 use crate::cells;
 use crate::ir::Signal;
-use crate::library::Purpose;
+use crate::library::{Purpose, is_named_as_simulation};
 use crate::syntax::ast::Traits;
 
 impl Elaborator<'_, '_> {
@@ -15,10 +15,13 @@ impl Elaborator<'_, '_> {
             return;
         }
         let name = entry.syntax.name;
-        let drives_design =
-            entry.syntax.can_drive() && library.definitions[self.open[0]].purpose == Purpose::Design;
+        let top = &library.definitions[self.open[0]];
         let cannot_be_built = entry.syntax.traits.intersects(Traits::WAITS | Traits::HAS_TIMING)
             || library.units[entry.unit].lacks_text;
+        // A top that is filed as simulation code and holds what cannot be built is a part of a test bench.
+        let is_bench_part = entry.syntax.traits.intersects(Traits::WAITS | Traits::HAS_TIMING)
+            && is_named_as_simulation(top.syntax, &library.sources[top.syntax.span.source]);
+        let drives_design = entry.syntax.can_drive() && top.purpose == Purpose::Design && !is_bench_part;
         self.module.is_model = !drives_design || cannot_be_built;
         let message = format!("`{}` is simulation code, so only the security rules apply to it", name.text);
         if !drives_design {

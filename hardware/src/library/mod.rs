@@ -10,12 +10,12 @@ use bumpalo_herd::Herd;
 use cordon_findings::{Remark, Source, SourceId, Sources, Span, guard};
 pub use file_list::FileList;
 use files::{Files, is_rtl, nearness};
-pub use purpose::Purpose;
+pub use purpose::{Purpose, is_named_as_simulation};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::Ledger;
-use crate::syntax::ast::{Definition, DefinitionKind, Item, Name, Unit};
+use crate::syntax::ast::{Definition, DefinitionKind, Instance, Item, Name, Unit};
 use crate::syntax::{Arena, Preprocessed, Preprocessor, as_verilog_2005, lex, parse};
 use crate::{Options, format_by_suffix};
 
@@ -134,8 +134,23 @@ impl<'a> Library<'a> {
     /// The definition that a name means in a file: its own, a listed one, the nearest, one in a file so
     /// named.
     pub fn find(&self, name: &str, from: SourceId, is_package: bool) -> Option<usize> {
-        let fits =
-            |&index: &usize| (self.definitions[index].syntax.kind == DefinitionKind::Package) == is_package;
+        self.choose(name, from, |definition| (definition.kind == DefinitionKind::Package) == is_package)
+    }
+
+    /// As [`Library::find`], but a definition that has every port that the instance names comes first.
+    pub fn find_instantiated(&self, instance: &Instance) -> Option<usize> {
+        let Name { text: name, span } = instance.module;
+        let has_ports = |definition: &Definition| {
+            let mut named = instance.connections.iter().filter_map(|given| given.name);
+            definition.kind != DefinitionKind::Package
+                && named.all(|name| name == "*" || definition.ports.iter().any(|port| port.text == name))
+        };
+        let fitting = (self.named(name).len() > 1).then(|| self.choose(name, span.source, has_ports));
+        fitting.flatten().or_else(|| self.find(name, span.source, false))
+    }
+
+    fn choose(&self, name: &str, from: SourceId, fits: impl Fn(&Definition) -> bool) -> Option<usize> {
+        let fits = |&index: &usize| fits(self.definitions[index].syntax);
         self.named(name).iter().copied().filter(fits).min_by_key(|&index| {
             let Entry { syntax, listed, purpose, .. } = self.definitions[index];
             let home = &self.sources[syntax.span.source];

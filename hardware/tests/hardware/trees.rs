@@ -1,6 +1,6 @@
 //! Trees of files: what is found with no set-up, and what is stated when something is missing.
 
-use cordon_findings::{Outcome, SourceId, Sources, Status};
+use cordon_findings::{Figure, Outcome, SourceId, Sources, Status};
 use cordon_hardware::Options;
 
 use crate::{audit_with, gaps};
@@ -217,8 +217,68 @@ fn a_model_that_the_design_uses_is_checked_or_is_a_gap() {
         audit(&[("top.v", &text)])
     };
     assert_eq!(places(&with("initial $display(\"v1\");")), ["rtl/inferred-latch top.v:2"]);
-    for extra in ["specify (a => q) = 1; endspecify", "initial $display(\"v1\");\n`include \"absent.vh\""] {
-        assert!(gaps(&with(extra).1).concat().contains("although the design uses it"), "{extra}");
+    assert!(
+        gaps(&with("specify (a => q) = 1; endspecify").1).concat().contains("although the design uses it")
+    );
+    assert!(
+        gaps(&with("initial $display(\"v1\");\n`include \"absent.vh\"").1).concat().contains("absent.vh")
+    );
+}
+
+#[test]
+fn a_model_that_only_prints_is_checked_though_nothing_uses_it() {
+    let text = "module motor_model (input a, b, output reg q);
+        always @* if (a) q = b;
+        initial $display(\"v1\");
+        endmodule";
+    assert_eq!(places(&audit(&[("motor.v", text)])), ["rtl/inferred-latch motor.v:2"]);
+}
+
+#[test]
+fn a_model_under_a_part_of_a_test_bench_is_a_note() {
+    let model = "module line_model (output reg q); always begin #5 q = 0; @(q) q = 1; end endmodule";
+    let wrapper = "module lines (output q); line_model m (q); endmodule";
+    let gaps_in = |path| gaps(&audit(&[("vip/line.v", model), (path, wrapper)]).1).len();
+    assert_eq!((gaps_in("vip/lines.v"), gaps_in("rtl/lines.v")), (0, 1));
+}
+
+#[test]
+fn of_two_modules_of_one_name_the_one_with_the_ports_is_used() {
+    let (_, outcome) = audit(&[
+        ("a/top.v", "module top (input a, output q); part u (.a(a), .q(q), .test(1'b0)); endmodule"),
+        ("a/part.v", "module part (input a, output q); assign q = a; endmodule"),
+        ("b/part.v", "module part (input a, test, output q); assign q = a | test; endmodule"),
+    ]);
+    assert!(gaps(&outcome).is_empty() && notes(&outcome).contains("the one in b/part.v is used"));
+}
+
+#[test]
+fn a_module_that_is_given_unknown_parameters_is_checked_with_its_defaults() {
+    let text = "module part #(parameter W = 1) (input a, b, output reg q);
+        if (W > 0) always @* if (a) q = b;
+        endmodule
+        module top (input a, b, output q); part #(.W(absent_pkg::W)) u (a, b, q); endmodule";
+    let found = audit(&[("top.sv", text)]);
+    assert_eq!((places(&found), gaps(&found.1)), (vec!["rtl/inferred-latch top.sv:2".to_owned()], vec![]));
+    let chosen = Options { tops: vec!["top".to_owned()], ..Options::default() };
+    assert!(gaps(&audit_as(&[("top.sv", text)], &chosen).1).concat().contains("no known value"));
+}
+
+#[test]
+fn each_state_machine_finding_draws_its_machine() {
+    for rule in cordon_hardware::rules().iter().filter(|rule| rule.id.starts_with("rtl/fsm-")) {
+        let (_, outcome) = audit(&[(rule.hits[0].file, rule.hits[0].text)]);
+        let finding = outcome.findings.iter().find(|finding| finding.rule == *rule).unwrap();
+        let Some(Figure::States(graph)) = &finding.figure else { panic!("{} draws nothing", rule.id) };
+        let marked: Vec<_> = graph.marked.iter().map(|&state| graph.states[state].as_str()).collect();
+        let expected = match rule.id {
+            "rtl/fsm-duplicate-encoding" => "READ",
+            "rtl/fsm-no-recovery" => "3",
+            "rtl/fsm-trap-state" => "WAIT",
+            _ => "CHECK",
+        };
+        assert_eq!((marked, graph.initial), (vec![expected], Some(0)), "{}", rule.id);
+        assert!(graph.transitions.iter().any(|&(from, to)| from == 0 && to != 0));
     }
 }
 

@@ -63,6 +63,10 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
                 .related(declared(one).unwrap_or(one), "the same code")
                 .confidence(0.95)
                 .help("Give each state its own code.");
+            let machine = view.machines().iter().find(|it| Some(it.bits) == view.state_behind(decision));
+            let shared = machine.zip(view.graph.number(second.operand.node));
+            let figure = shared.map(|(machine, code)| view.state_graph(machine, &[code]));
+            let finding = Finding { figure, ..finding };
             findings.push(if declared(other).is_some() {
                 finding.related(other, "so this arm never runs")
             } else {

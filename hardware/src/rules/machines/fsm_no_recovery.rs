@@ -70,6 +70,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             )
             .related(view[machine.bits.signal].span, "the state register")
             .evidence(format!("code {code} leads only to itself"))
+            .figure(view.state_graph(machine, &[code]))
             .confidence(0.7)
             .help("Add a default arm that leads to a safe state."),
         );

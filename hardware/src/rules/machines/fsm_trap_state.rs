@@ -96,7 +96,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             // A machine of two states may start up once and then work for good.
             let is_working = reachable.len() == 2 && does_work(view, machine, arm);
             if !has_optional_exit && !is_working && !words::has(view.text(label), FINAL) {
-                findings.push(report(view, machine, label, arm));
+                findings.push(report(view, machine, label, arm).figure(view.state_graph(machine, &[code])));
             }
         }
     }

@@ -67,8 +67,10 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
             words::has(name, &["err", "error", "fault", "invalid", "illegal", "alert", "trap"])
                 || roles::is_unused(name)
         };
-        let mut labels =
-            lost.iter().map(|(_, (label, _))| *label).filter(|&label| !catches_faults(view.text(label)));
+        let named = lost.iter().map(|&(&code, &(label, _))| (code, label));
+        let (codes, labels): (Vec<_>, Vec<_>) =
+            named.filter(|&(_, label)| !catches_faults(view.text(label))).unzip();
+        let mut labels = labels.into_iter();
         let Some(first) = labels.next() else { continue };
         let finding = view
             .finding(
@@ -81,6 +83,7 @@ pub fn check(view: View, findings: &mut Vec<Finding>) {
                 ),
             )
             .related(view[machine.bits.signal].span, "the state register")
+            .figure(view.state_graph(machine, &codes))
             .confidence(0.85)
             .help("Add the transition into the state, or remove the state.");
         findings.push(labels.take(8).fold(finding, |finding, label| finding.related(label, "nor this one")));
