@@ -14,7 +14,7 @@ from pathlib import Path
 from rtl_accuracy import audit
 
 SAMPLE_SIZE = 100
-SEED = 4
+SEED = 5
 TEXT_SUFFIXES = (".st", ".scl", ".exp", ".tcpou")
 
 

@@ -20,7 +20,6 @@ const TOOL_FOLDERS: &[&str] = &[
 /// Code that no analysis takes. It is reported as unread, so that a clean report never stands for it.
 const OTHER_CODE: &[(&str, &[&str])] = &[
     ("vhdl", &["vhd", "vhdl"]),
-    ("plc project", &["mwp", "smart", "ccwarc", "slc"]),
     ("netlist", &["edf", "edif", "edn", "dcp", "ngc", "qxp", "qdb"]),
     ("c", &["c", "h"]),
     ("cpp", &["cc", "cpp", "cxx", "hh", "hpp"]),

@@ -2,6 +2,7 @@
 
 use std::io::{Cursor, Read};
 
+use cordon_findings::suffix;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
@@ -27,6 +28,17 @@ pub enum Binary {
 const PROJECTS: &[(&[&str], &str, &str)] = &[
     (&["acd"], "acd", "in Studio 5000, use File > Save As and choose L5X"),
     (&["rss", "rsp"], "rslogix", "migrate it to Studio 5000 and save that as L5X"),
+    (&["slc"], "rslogix", "convert it with the Project Migrator of Studio 5000, and save the result as L5X"),
+    (
+        &["ccwarc"],
+        "ccw_project",
+        "in Connected Components Workbench, copy the text of each ST program to a .st file",
+    ),
+    (
+        &["mwp", "smart"],
+        "microwin_project",
+        "STEP 7-Micro/WIN has no export that can be read, so review it there or migrate it to TIA Portal",
+    ),
     (
         &["s7p", "s7l"],
         "step7",
@@ -50,11 +62,6 @@ const PROJECTS: &[(&[&str], &str, &str)] = &[
 ];
 
 const TIA_ADVICE: &str = "in TIA Portal, export the blocks through the Version Control Interface or Openness, and the hardware as CAx data";
-
-pub(crate) fn suffix(path: &str) -> String {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    name.rsplit_once('.').map_or_else(String::new, |(_, suffix)| suffix.to_ascii_lowercase())
-}
 
 /// The format of a project file that only its own tool can open, and the reason to give for it.
 pub(crate) fn native_project(path: &str) -> Option<(&'static str, String)> {

@@ -1,12 +1,12 @@
 //! Which reader a file belongs to.
 
-use cordon_findings::Source;
+use cordon_findings::{Source, suffix};
 use cordon_plc::model::Dialect;
 use cordon_plc::st::Text;
 
 use crate::file::{File, Malformed};
 use crate::scope::Part;
-use crate::text::{first_word, has_word, is_any};
+use crate::text::{first_word, has_word, is_any, lines};
 use crate::tree::Tree;
 use crate::xml::{Element, Xml, sniff_root};
 use crate::{bandr, binary, codesys, omron, plain, plcopen, rockwell, schneider, siemens};
@@ -58,6 +58,7 @@ impl Format {
             Reader::Mismatch if whole.as_str().starts_with("version https://git-lfs") => {
                 "this is a Git LFS pointer; fetch the file that it stands for".to_owned()
             }
+            Reader::Mismatch if let Some((_, reason)) = binary::native_project(file.source.path()) => reason,
             Reader::Mismatch => format!("the content is not that of a .{} file", file.source.suffix()),
         };
         Err(Malformed { span: None, cause })
@@ -66,7 +67,7 @@ impl Format {
 
 /// The format of a file whose suffix always means PLC code.
 pub fn format_by_suffix(path: &str) -> Option<&'static str> {
-    Some(match binary::suffix(path).as_str() {
+    Some(match suffix(path).as_str() {
         "l5x" => "l5x",
         "l5k" => "l5k",
         "tcpou" | "tcgvl" | "tcdut" | "tcio" | "tctto" => "twincat",
@@ -77,6 +78,7 @@ pub fn format_by_suffix(path: &str) -> Option<&'static str> {
         "xef" | "zef" => "control_expert",
         "smc2" => "sysmac",
         "iecst" => "st",
+        "slc" | "ccwarc" | "mwp" | "smart" => binary::native_project(path)?.0,
         _ => return None,
     })
 }
@@ -157,8 +159,17 @@ fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
         "iom" if has_word(content, &["VAR_CONFIG"]) => text("br_project", Dialect::BAndR, bandr::read_io_map),
         "st" if bandr::is_among_its_files(source, tree) => text("br_st", Dialect::BAndR, plain::read),
         "st" | "iecst" | "il" | "iec" if plain::is_st(content) => text("st", Dialect::Iec, plain::read),
+        "pou" | "txt" if plain::is_mostly_st(content) => match has_line(content, "BEGIN") {
+            true => text("siemens_source", Dialect::Siemens, siemens::read_source),
+            false => text("st", Dialect::Iec, plain::read),
+        },
+        "pou" if plain::is_st(content) => text("st", Dialect::Iec, plain::read),
         _ => return None,
     })
+}
+
+fn has_line(text: &str, wanted: &str) -> bool {
+    lines(text).any(|line| line.eq_ignore_ascii_case(wanted))
 }
 
 /// Expect scripts and linkers use the suffix too. A part of an export that has nothing to say is an empty file.

@@ -54,6 +54,37 @@ pub fn is_st(text: &str) -> bool {
     }
 }
 
+/// Whether a text of no telling suffix is ST, and not prose that quotes some.
+pub fn is_mostly_st(text: &str) -> bool {
+    const CLOSERS: &[&str] = &[
+        "END_VAR",
+        "END_IF",
+        "END_CASE",
+        "END_FOR",
+        "END_WHILE",
+        "END_TYPE",
+        "END_PROGRAM",
+        "END_FUNCTION",
+        "END_FUNCTION_BLOCK",
+    ];
+    if !(text.contains("END_") || text.contains("end_")) || !has_word(text, CLOSERS) {
+        return false;
+    }
+    let is_code = |line: &&str| {
+        let (first, last) = (first_word(line), line.rsplit(char::is_whitespace).next().unwrap_or(line));
+        line.ends_with([';', '}'])
+            || line.contains(":=")
+            || is_any(last, &["THEN", "DO", "OF", "ELSE", "BEGIN"])
+            || OPENERS.contains(&first)
+            || first.starts_with("VAR")
+            || first.to_ascii_uppercase().starts_with("END_")
+    };
+    let (code, _) = blank_comments(text);
+    let opens = lines(&code).next().is_some_and(|line| OPENERS.contains(&first_word(line)));
+    let closes = lines(&code).any(|line| is_any(first_word(line), CLOSERS));
+    opens && closes || lines(&code).filter(is_code).count() * 3 > lines(&code).count() * 2
+}
+
 /// Whether a text is statements, perhaps after variables, with no POU around them.
 fn is_snippet(text: &str) -> bool {
     let opens = |line: &str| is_any(first_word(line), OPENERS) && !line.contains(":=");

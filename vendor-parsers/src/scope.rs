@@ -102,10 +102,10 @@ pub fn extent(project: &Project) -> Extent {
 }
 
 pub fn absorb(project: &mut Project, part: Project) {
-    let Project { pous, types, globals, tasks, mut devices, libraries, .. } = part;
+    let Project { pous, types, globals, tasks, mut devices, libraries, namespaces, .. } = part;
     let known = project.devices.len();
     devices.iter_mut().flat_map(|device| &mut device.parent).for_each(|parent| *parent += known);
-    project.add(Unit { pous, types, globals, tasks, members: Vec::new() });
+    project.add(Unit { pous, types, globals, tasks, namespaces, members: Vec::new() });
     project.devices.extend(devices);
     project.libraries.extend(libraries);
 }

@@ -1,6 +1,6 @@
 //! State machines: a `CASE` on a variable that its own arms assign, or a chart.
 
-use cordon_findings::Span;
+use cordon_findings::{Figure, Span, StateGraph};
 
 use super::words::has_word;
 use super::{Access, AccessKind, Analysis, Site};
@@ -76,6 +76,21 @@ impl Machine<'_> {
             );
         }
         reached
+    }
+
+    /// Its states and transitions, with one state marked.
+    pub fn figure(&self, marked: usize) -> Figure {
+        let from_each = self.states.iter().enumerate();
+        let mut transitions: Vec<_> =
+            from_each.flat_map(|(from, state)| state.next.iter().map(move |&to| (from, to))).collect();
+        transitions.sort_unstable();
+        transitions.dedup();
+        Figure::States(StateGraph {
+            states: self.states.iter().map(|state| state.name.clone()).collect(),
+            initial: self.states.iter().position(|state| state.entry),
+            transitions,
+            marked: vec![marked],
+        })
     }
 
     /// Whether some state leads back to where it starts, so that it is no one-off sequence.

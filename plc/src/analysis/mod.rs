@@ -1,6 +1,7 @@
 //! Facts about a whole program, each worked out once and shared by the rules.
 
 mod calls;
+mod counters;
 pub mod flow;
 mod guards;
 pub mod machines;

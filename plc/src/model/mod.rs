@@ -11,6 +11,7 @@ mod declaration;
 mod device;
 mod name;
 mod project;
+pub mod walk;
 
 pub use address::{Address, Area};
 pub use chart::{Association, Chart, Qualifier, Step, StepAction, Transition};

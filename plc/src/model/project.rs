@@ -44,6 +44,8 @@ pub struct Project {
     pub devices: Vec<Device>,
     /// The libraries that it refers to.
     pub libraries: Vec<String>,
+    /// Each `NAMESPACE` line. Names are resolved without them.
+    pub namespaces: Vec<(Name, Span)>,
 }
 
 impl Project {
@@ -57,6 +59,7 @@ impl Project {
         self.types.extend(unit.types);
         self.globals.extend(unit.globals);
         self.tasks.extend(unit.tasks);
+        self.namespaces.extend(unit.namespaces);
     }
 }
 
@@ -70,6 +73,7 @@ pub struct Unit {
     /// `VAR_GLOBAL`, data blocks, and a `VAR` section that stands outside any POU.
     pub globals: Vec<Variable>,
     pub tasks: Vec<Task>,
+    pub namespaces: Vec<(Name, Span)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

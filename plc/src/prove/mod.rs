@@ -14,7 +14,7 @@ mod system;
 mod tests;
 mod unroll;
 
-use cordon_findings::Span;
+use cordon_findings::{Figure, Finding, Span, Table};
 use serde::Serialize;
 
 pub use self::subject::{prove, prove_in_all};
@@ -125,6 +125,29 @@ impl Counterexample {
             format!("step {number}, at {} ms: {inputs}", scan.at_ms)
         };
         self.scans.iter().zip(1..).map(line).collect()
+    }
+
+    /// Adds it to a finding: as lines of evidence, and as a table of every input in every scan.
+    pub(crate) fn explain(&self, finding: Finding) -> Finding {
+        let mut held = self.scans.first().map(|first| first.inputs.clone()).unwrap_or_default();
+        let names = held.iter().map(|input| input.name.clone());
+        let columns = ["Step", "At (ms)"].map(String::from).into_iter().chain(names).collect();
+        let row = |(scan, number): (&Scan, usize)| {
+            for input in &mut held {
+                if let Some(changed) = scan.inputs.iter().find(|changed| changed.name == input.name) {
+                    input.clone_from(changed);
+                }
+            }
+            let values = held.iter().map(|input| input.value.clone());
+            [number.to_string(), scan.at_ms.to_string()].into_iter().chain(values).collect()
+        };
+        let table = Table {
+            kind: "counterexample".to_owned(),
+            title: format!("Inputs that make it true at {} ms", self.fails_at_ms),
+            columns,
+            rows: self.scans.iter().zip(1..).map(row).collect(),
+        };
+        self.lines().into_iter().fold(finding.figure(Figure::Table(table)), Finding::evidence)
     }
 }
 

@@ -2,6 +2,8 @@
 
 #[macro_use]
 mod examples;
+#[macro_use]
+mod drawn_examples;
 
 /// Lists the rules of a set. Their modules are declared outside it, where rustfmt finds them.
 macro_rules! rule_set {
@@ -13,6 +15,7 @@ macro_rules! rule_set {
 mod checklist;
 mod defects;
 mod device;
+mod ladder;
 mod missing;
 mod plcopen;
 mod properties;
@@ -119,6 +122,7 @@ fn check_project(project: &Project, sources: &Sources, options: &Options) -> Out
     let mut seen = FxHashSet::default();
     outcome.findings.retain(|finding| seen.insert((finding.rule.id, finding.span, finding.message.clone())));
     suppression::apply(project, &mut outcome.findings);
+    ladder::draw_rungs(&subject, &mut outcome.findings);
     outcome
         .tables
         .extend(device::table(&subject).into_iter().chain(checklist::table(&subject, &outcome.findings)));

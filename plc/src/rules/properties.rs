@@ -62,7 +62,7 @@ fn record(property: &str, proof: &Proof, outcome: &mut Outcome) -> String {
                     .iter()
                     .take(4)
                     .fold(finding, |finding, &span| finding.related(span, "also written here"));
-                counterexample.lines().into_iter().fold(finding, Finding::evidence)
+                counterexample.explain(finding)
             }));
             "violated".to_owned()
         }

@@ -92,7 +92,8 @@ impl Parser<'_> {
             Some(Opener::Namespace) => {
                 self.advance();
                 self.modifiers();
-                self.qualified_name()?;
+                let span = self.span();
+                unit.namespaces.push((self.qualified_name()?, span));
             }
             _ if self.kind() == Kind::Var => self.globals(&mut unit.globals),
             _ if self.eat(Kind::Semicolon) || self.eat_word(&["END_NAMESPACE"]) || self.using()? => {}

@@ -11,10 +11,10 @@ mod grid;
 pub mod il;
 mod netlist;
 mod tidy;
-pub mod walk;
 
 pub use blocks::{Block, Callee, Operator, Store};
 pub use chart::{ChartGraph, take_result, transition_body};
+pub use cordon_plc::model::walk;
 pub use flow::{Flow, Power};
 pub use grid::{Grid, Point};
 pub use netlist::{Input, Kind, Netlist, Port};

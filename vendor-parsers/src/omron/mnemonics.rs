@@ -208,10 +208,8 @@ impl Ladder<'_, '_> {
                 ("OUT", [branch], _) if is_branch(branch) => {
                     branches.entry(branch).insert_entry(pop()).get().clone()
                 }
-                ("LD", [branch], _) if is_branch(branch) => {
-                    pop();
-                    branches.get(branch).cloned().unwrap_or(rail)
-                }
+                // Like any `LD` it starts a block, and an `ORLD` or a `KEEP` may yet take the one before.
+                ("LD", [branch], _) if is_branch(branch) => branches.get(branch).cloned().unwrap_or(rail),
                 ("LD", ["P_On"], _) if instruction.edge.is_none() => rail,
                 ("ORLD", ..) => netlist.through(Input::unnamed([pop(), pop()].into_iter().rev()), span),
                 ("ANDLD", ..) => {

@@ -100,9 +100,16 @@ fn an_archive_past_a_limit_is_refused() {
 
 #[test]
 fn a_native_project_comes_with_how_to_export_it() {
-    for (path, advice) in
-        [("a.ACD", "L5X"), ("a.ap17", "TIA Portal"), ("a.project", "PLCopenXML"), ("a.stu", ".zef")]
-    {
+    for (path, advice) in [
+        ("a.ACD", "L5X"),
+        ("a.ap17", "TIA Portal"),
+        ("a.project", "PLCopenXML"),
+        ("a.stu", ".zef"),
+        ("a.SLC", "L5X"),
+        ("a.ccwarc", ".st"),
+        ("a.mwp", "Micro/WIN"),
+        ("a.smart", "Micro/WIN"),
+    ] {
         assert!(refusal(path, b"\0").contains(advice), "{path}");
     }
     assert_eq!(open_binary("logo.png", b"\0"), None);

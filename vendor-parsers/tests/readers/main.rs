@@ -4,6 +4,8 @@ mod bad_input;
 mod charts;
 mod codesys;
 mod equivalence;
+mod examples;
+mod figures;
 mod other_vendors;
 mod plain;
 mod rockwell;

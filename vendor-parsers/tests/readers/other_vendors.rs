@@ -26,6 +26,13 @@ fn cx_programmer_mnemonics_become_rungs() {
 }
 
 #[test]
+fn a_leg_that_starts_at_a_branch_point_keeps_the_leg_before_it() {
+    let legs = "LD Up\nOUT TR0\nAND Motor\nLD TR0\nANDNOT Top\nORLD\nOUT Motor";
+    let text = HOIST.1.replace("LD Up\nOR Motor\nANDNOT Top\nOUT Motor", legs);
+    assert_eq!(code(&project(&[(HOIST.0, &text)])), "Motor := Up AND (Motor OR NOT Top);");
+}
+
+#[test]
 fn sysmac_reads_its_entities_and_names_one_that_is_missing() {
     let index = r#"<data><Entity type="Device" name="Cpu"><Entity type="Program" name="Main">
         <Entity type="Variables" id="table"/><Entity type="PouBody" subtype="StructuredText" name="Body" id="code"/>

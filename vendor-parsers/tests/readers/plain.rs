@@ -37,6 +37,23 @@ fn other_languages_with_the_same_suffixes_are_left_alone() {
 }
 
 #[test]
+fn st_is_known_in_a_text_file_and_prose_about_it_is_not() {
+    let program =
+        "(* The pump *)\nPROGRAM Main\nVAR a, b : BOOL; END_VAR\nIF a THEN\nb := TRUE;\nEND_IF;\nEND_PROGRAM";
+    for file in [("a.txt", program), ("a.POU", program), ("a.txt", "if a then\n  b := TRUE;\nend_if;")] {
+        assert_eq!(code(&project(&[file])), "IF a THEN b := TRUE; END_IF;");
+    }
+    let prose = "PROGRAM of the site visit.\nClose each IF with END_IF, as in:\nIF a THEN b := 1; END_IF;\nThank you.";
+    assert_eq!(read(&[("notes.txt", prose)]).projects.len(), 0);
+}
+
+#[test]
+fn a_project_that_its_tool_saves_as_text_is_unread_with_advice() {
+    let read = read(&[("line.SLC", "START 1747-L532\nLADDER 2\nSOR XIC I:1/0 OTE O:2/0 EOR")]);
+    assert!(matches!(read.gaps()[..], [gap] if gap.contains("L5X")), "{:?}", read.gaps());
+}
+
+#[test]
 fn files_share_a_scope_unless_they_declare_the_same_name() {
     let (main, block) = ("PROGRAM Main ; END_PROGRAM", "FUNCTION_BLOCK Valve ; END_FUNCTION_BLOCK");
     let read = read(&[("a/main.st", main), ("a/lib/valve.st", block), ("b/main.st", main)]);

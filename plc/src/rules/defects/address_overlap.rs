@@ -20,10 +20,18 @@ pub static RULE: Rule = Rule {
             "pump := TRUE; valve := FALSE;"
         ),
         controller!("VAR speed AT %MW0 : INT; mode AT %MB1 : BYTE; END_VAR", "speed := 5;"),
+        diagram!(localVars { go: "BOOL", pump: "BOOL" at "%QX0.1", valve: "BOOL" at "%QX0.1" };
+            store!(1: "go" => "pump"),
+            store!(2: "NOT go" => "valve")
+        ),
     ],
     misses: &[
         controller!("VAR sensor AT %IX0.1 : BOOL; valve AT %QX0.1 : BOOL; END_VAR", "valve := sensor;"),
         controller!("VAR inputs AT %IB0 : BYTE; start AT %IX0.1 : BOOL; END_VAR", ";"),
+        diagram!(localVars { go: "BOOL", pump: "BOOL" at "%QX0.1", valve: "BOOL" at "%QX0.2" };
+            store!(1: "go" => "pump"),
+            store!(2: "NOT go" => "valve")
+        ),
     ],
 };
 

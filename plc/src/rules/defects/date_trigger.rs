@@ -158,13 +158,9 @@ fn is_wall_clock(subject: &Subject, place: &Place) -> bool {
 fn only_counts_up<'a>(subject: &Subject<'a>, place: &Place, limit: i128) -> bool {
     let program = subject.program;
     let writers = subject.uses.writers(program, place);
-    let increments = |write: &&Access<'a>| {
-        let Some(ExprKind::Binary(BinaryOp::Add, count, step)) = write.value.map(|value| &value.kind) else {
-            return false;
-        };
-        // A counter that stops at its limit is a start-up delay.
-        count.key == write.expr.key && step.int() == Some(1) && !subject.is_tested(write.site, place)
-    };
+    // A counter that stops at its limit is a start-up delay.
+    let increments =
+        |write: &&Access<'a>| write.increment() == Some(1.0) && !subject.is_tested(write.site, place);
     let lasts = program.declarations(place).any(|var| var.decl.is_some_and(|decl| decl.retain))
         || limit >= 10 * LEAST_RUNS;
     lasts

@@ -1,4 +1,5 @@
 use cordon_findings::{Finding, Rule, Severity};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::ranges::{Basis, Observation, Use};
 use crate::ir::{Expr, ExprKind, StmtKind};
@@ -9,9 +10,9 @@ use crate::rules::values;
 pub static RULE: Rule = Rule {
     id: "plc/division-by-zero",
     title: "A divisor can be zero",
-    explanation: "A divisor, also of MOD, is zero or comes from outside the logic with no test on the way. An \
-        integer division by zero stops many controllers, and a real one spreads infinity through every \
-        later result. Test the divisor first, or clamp it with MAX or LIMIT.",
+    explanation: "A divisor, also of MOD, is zero, comes from outside the logic, or is a count that starts at \
+        zero, with no test on the way. An integer division by zero stops many controllers, and a real one \
+        spreads infinity through every later result. Test the divisor first, or clamp it with MAX or LIMIT.",
     severity: Severity::High,
     cwe: &[369],
     standards: &["CODESYS SA0040", "Secure PLC 8"],
@@ -31,7 +32,19 @@ pub static RULE: Rule = Rule {
             "IF n <> 0 THEN r := 100 / (n - 1); END_IF;"
         ),
         block!("VAR i, r : INT; END_VAR", "FOR i := 0 TO 9 DO r := r + 100 / i; END_FOR;"),
+        block!(
+            "VAR_INPUT part : BOOL; END_VAR VAR total, count, mean : DINT; END_VAR",
+            "IF part THEN count := count + 1; END_IF;",
+            "mean := total / count;"
+        ),
+        block!(
+            "VAR cells : ARRAY[1..9] OF INT; i, count, mean : INT; END_VAR",
+            "count := 0;",
+            "FOR i := 1 TO 9 DO IF cells[i] > 0 THEN count := count + 1; END_IF; END_FOR;",
+            "mean := 100 / count;"
+        ),
         ladder!({Total: DINT, Count: DINT, Mean: DINT}, "DIV(Total,Count,Mean);"),
+        ladder!({Part: BOOL, Count: DINT, Mean: DINT}, "XIC(Part)ADD(Count,1,Count);", "DIV(100,Count,Mean);"),
     ],
     misses: &[
         block!(
@@ -63,12 +76,29 @@ pub static RULE: Rule = Rule {
             "y := 1.0 / (1.0 + x * x);",
             "IF ABS(x) > 0.001 THEN y := y / x; END_IF;"
         ),
+        block!(
+            "VAR_INPUT part : BOOL; END_VAR VAR total, count, mean : DINT; END_VAR",
+            "IF part THEN count := count + 1; mean := total / count; END_IF;",
+            "IF count > 0 THEN mean := total / count; END_IF;"
+        ),
+        block!(
+            "VAR i, count, mean : INT; END_VAR",
+            "count := 0;",
+            "FOR i := 1 TO 9 DO count := count + 1; END_FOR;",
+            "mean := 100 / count;"
+        ),
+        ladder!({Part: BOOL, Count: DINT, Mean: DINT}, "XIC(Part)ADD(Count,1,Count)DIV(100,Count,Mean);"),
         ladder!({Total: DINT, Count: DINT, Mean: DINT}, "NEQ(Count,0)DIV(Total,Count,Mean);"),
     ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
+    let mut counts = FxHashSet::default();
     values::report(subject, |seen| {
+        if let (Use::Divisor, Some(Basis::Unknown)) = (seen.usage, seen.range.zero) {
+            let key = (seen.site.routine, seen.expr.unconverted().key);
+            return empty_count(subject, seen).filter(|_| counts.insert(key));
+        }
         let (Use::Divisor, Some(Basis::Stated | Basis::Outside)) = (seen.usage, seen.range.zero) else {
             return None;
         };
@@ -93,6 +123,22 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             None => format!("divide only inside `IF {divisor} <> 0 THEN ... END_IF;`"),
         };
         Some(values::finding(subject, &RULE, seen, message).severity(severity).help(help))
+    })
+}
+
+/// A division by a count, before anything need have been counted.
+fn empty_count<'a>(subject: &Subject<'a>, seen: &Observation<'a>) -> Option<Finding> {
+    let count = seen.expr.unconverted();
+    let counter = subject.counter(count)?;
+    let read = subject.uses.accesses_within(seen.site).iter().find(|read| std::ptr::eq(read.expr, count))?;
+    counter.may_be_zero_at(subject, read).then(|| {
+        let message =
+            format!("the divisor `{count}` is zero until something is counted, and nothing tests it");
+        subject
+            .finding(&RULE, seen.site, seen.expr.span, message)
+            .severity(Severity::Medium)
+            .related(counter.increments[0].expr.span, "counted only here")
+            .help(format!("divide only inside `IF {count} > 0 THEN ... END_IF;`"))
     })
 }
 

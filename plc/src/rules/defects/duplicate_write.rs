@@ -1,8 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::words::has_word;
-use crate::analysis::{Access, AccessKind, Guard, Site};
-use crate::ir::{Ty, VarKind};
+use crate::analysis::{Access, AccessKind, Guard, Site, storage};
+use crate::ir::{self, Expr, ExprKind, Function, Selector, StmtKind, Ty, VarKind};
 use crate::model::{Area, AssignKind, Dialect, Section};
 use crate::rules::Subject;
 
@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     title: "A coil or output is written again in the same scan",
     explanation: "Two rungs or statements write one coil or output in the same scan, and the later always wins. \
         The first one's logic, interlocks included, has no effect, though it looks live on the screen. \
+        A latch on a bit that also has a coil, and a write to the whole word that holds it, do the same. \
         Combine the conditions in one rung or assignment.",
     severity: Severity::High,
     cwe: &[1164, 563],
@@ -26,6 +27,14 @@ pub static RULE: Rule = Rule {
         controller!("VAR a, b : BOOL; pump AT %QX0.0 : BOOL; END_VAR", "pump := a;", "%QX0.0 := b;"),
         ladder!({Go: BOOL, Halt: BOOL, Fan: BOOL}, "[XIC(Go) ,XIC(Fan) ]XIO(Halt)OTE(Fan);", "XIC(Halt)OTE(Fan);"),
         ladder!({Go: BOOL, Jog: BOOL, Fan: BOOL}, Main: ["XIC(Go)OTE(Fan);", "JSR(Manual,0);"], Manual: ["XIC(Jog)OTE(Fan);"]),
+        ladder!({Go: BOOL, Guard: BOOL, Jog: BOOL, Fan: BOOL}, "XIC(Go)XIC(Guard)OTE(Fan);", "XIC(Jog)OTL(Fan);"),
+        ladder!({Go: BOOL, Jog: BOOL, Fan: BOOL}, "XIC(Jog)OTL(Fan);", "XIC(Go)OTE(Fan);"),
+        ladder!({Go: BOOL, Test: BOOL, Pattern: INT}, "XIC(Go)OTE(Local:2:O.Data.3);", "XIC(Test)MOV(Pattern,Local:2:O.Data);"),
+        controller!(
+            "VAR go : BOOL; pattern : BYTE; pump AT %QX0.3 : BOOL; END_VAR",
+            "pump := go;",
+            "%QB0 := pattern;"
+        ),
     ],
     misses: &[
         block!(
@@ -47,6 +56,16 @@ pub static RULE: Rule = Rule {
         ),
         ladder!({Go: BOOL, Halt: BOOL, Fan: BOOL}, "XIC(Go)OTL(Fan);", "XIC(Halt)OTU(Fan);"),
         ladder!({Auto: BOOL, Go: BOOL, Fan: BOOL}, Main: ["XIC(Auto)JSR(A,0);", "XIO(Auto)JSR(B,0);"], A: ["XIC(Go)OTE(Fan);"], B: ["XIO(Go)OTE(Fan);"]),
+        ladder!({Go: BOOL, Halt: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);", "XIC(Halt)OTU(Fan);"),
+        ladder!({Go: BOOL}, "XIC(Go)OTE(Local:2:O.Data.3);", "IOT(Local:2:O);", "XIO(Go)OTE(Local:2:O.Data.3);"),
+        ladder!({Go: BOOL, Halt: BOOL}, "XIC(Go)OTE(Local:2:O.Data.3);", "XIC(Halt)CLR(Local:2:O.Data);"),
+        ladder!({Go: BOOL, Pattern: INT}, "MOV(Pattern,Local:2:O.Data);", "XIC(Go)OTE(Local:2:O.Data.3);"),
+        ladder!({Go: BOOL, Pattern: INT}, "XIC(Go)OTE(Local:2:O.Data.3);", "MVM(Pattern,3,Local:2:O.Data);"),
+        block!(
+            "VAR_INPUT full : BOOL; demand : INT; END_VAR VAR_OUTPUT valve : INT; END_VAR",
+            "valve := demand;",
+            "valve := SEL(full, demand, 100);"
+        ),
     ],
 };
 
@@ -58,6 +77,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     for mut writes in subject.uses.grouped(|access| is_coil_or_output(subject, access)) {
         writes.sort_by_key(|write| subject.calls.order(write));
         let mut touching = None;
+        findings.extend(writes.last().and_then(|last| covered_by_word(subject, last)));
         for (index, &first) in writes.iter().enumerate() {
             let mut later = writes[index + 1..].iter().take(LOOKAHEAD);
             let Some((second, certain)) =
@@ -73,6 +93,54 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// A bit that a later write to its whole word replaces. Clearing the word on a condition is a shutdown.
+fn covered_by_word<'a>(subject: &Subject<'a>, bit: &Access<'a>) -> Option<Finding> {
+    let (program, place) = (subject.program, bit.place);
+    let is_part = matches!(place.path.last(), Some(Selector::Bit(..)))
+        || !subject.uses.neighbours(place.root).is_empty();
+    if !is_part || bit.expr.ty != Ty::Bool || is_latch(bit) || bit.value?.value().is_some() {
+        return None;
+    }
+    let holds_bit = |word: &Access| match word.place.root == place.root {
+        true => word.place.path.len() + 1 == place.path.len(),
+        // Where both are declared, `address-overlap` reports them.
+        false => {
+            let extents = storage::extent(program, word.place.root).zip(storage::extent(program, place.root));
+            word.place.path.is_empty()
+                && [word.place, place]
+                    .iter()
+                    .any(|it| program[it.root].decl.is_none_or(|decl| decl.alias.is_some()))
+                && extents
+                    .is_some_and(|(word, bit)| word.bits.start <= bit.bits.start && word.bits != bit.bits)
+        }
+    };
+    let touching = subject.uses.touching(program, place);
+    let words = touching.iter().filter(|word| {
+        word.kind == AccessKind::Assign(AssignKind::Plain)
+            && word.place.is_fixed()
+            && holds_bit(word)
+            && subject.calls.order(word) > subject.calls.order(bit)
+            && !is_switched_off(subject, word)
+    });
+    words.take(LOOKAHEAD).find_map(|word| {
+        let certain = overwrites(subject, bit, word) == Some(true);
+        let overrides = program.area(place) == Some(Area::Output)
+            && word.stored_truth() != Some(false)
+            && subject.implies(word.site, bit.site);
+        ((certain || overrides) && !is_used_between(subject, &touching, bit, word)).then(|| {
+            let effect = if certain { "is lost" } else { "can be lost" };
+            let message =
+                format!("`{}` holds `{}`, so the earlier write to that bit {effect}", word.expr, bit.expr);
+            let help = format!("leave the bit `{}` out of this write, with a mask", bit.expr);
+            Finding { message, ..finding(subject, bit, word, certain) }.help(help)
+        })
+    })
+}
+
+fn is_latch(access: &Access) -> bool {
+    access.kind == AccessKind::Assign(AssignKind::Set)
 }
 
 fn is_coil(access: &Access) -> bool {
@@ -93,6 +161,7 @@ fn is_coil_or_output(subject: &Subject, access: &Access) -> bool {
         && access.value.is_none_or(|value| value.key != access.expr.key)
         && place.is_fixed()
         && (is_coil(access)
+            || is_latch(access)
             || (lasting || output)
                 && matches!(access.kind, AccessKind::Assign(AssignKind::Plain) | AccessKind::Output))
         && !is_placeholder()
@@ -106,13 +175,19 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     let unconditional = |site: Site<'a>| subject.guards(site).next().is_none();
     let same_value = first.value.zip(second.value).is_some_and(|(first, second)| first.key == second.key);
     let is_scratch = subject.uses.guards.in_loop(first.site) && !is_coil(first);
+    // A latch clashes only with a coil, which leaves it nothing to hold.
+    let latches_well = is_latch(first) && !is_coil(second) || is_latch(second) && !is_coil(first);
     if !same_storage
         || same_value
+        || latches_well
+        || selects_first_value(first, second)
         || is_scratch
         || is_default(subject, first, second)
         || is_switched_off(subject, first)
     {
         None
+    } else if is_latch(second) {
+        subject.implies(second.site, first.site).then_some(false)
     } else if subject.implies(first.site, second.site) {
         Some(true)
     } else if subject.calls.tree(from) == subject.calls.tree(to) {
@@ -130,6 +205,14 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
             subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root);
         (both && computed && unordered).then_some(false)
     }
+}
+
+/// Whether the second write chooses between the first one's value and another, so that nothing is lost.
+fn selects_first_value(first: &Access, second: &Access) -> bool {
+    let Some(ExprKind::Apply(Function::Select, operands)) = second.value.map(|value| &value.kind) else {
+        return false;
+    };
+    first.value.is_some_and(|value| operands[1..].iter().any(|choice| choice.key == value.key))
 }
 
 /// Whether the first write is a constant that is meant to stand only until something better is known.
@@ -169,10 +252,17 @@ fn is_used_between<'a>(
 ) -> bool {
     let between = subject.calls.order(first)..subject.calls.order(second);
     let mut reads = touching.iter().filter(|access| access.may_read());
-    if subject.program.area(first.place) == Some(Area::Output) && is_coil(first) && is_coil(second) {
-        return second.value.is_some_and(|value| {
-            subject.uses.sources(subject.program, value).iter().any(|read| read.key == first.expr.key)
-        });
+    if has_unknown_code_between(subject, first, second) {
+        return true;
+    }
+    let is_drawn = is_coil(second) || is_latch(second) || second.place.path.len() < first.place.path.len();
+    if subject.program.area(first.place) == Some(Area::Output) && is_coil(first) && is_drawn {
+        // A call that is handed the output may send it at once, as `IOT` does.
+        let is_sent =
+            |it: &&Access| it.kind == AccessKind::Shared && between.contains(&subject.calls.order(it));
+        let mut sources =
+            second.value.into_iter().flat_map(|value| subject.uses.sources(subject.program, value));
+        return touching.iter().any(is_sent) || sources.any(|read| read.depends_on(first.place));
     }
     let detour = subject.calls.has_detour_between(first, second);
     reads.any(|read| {
@@ -182,9 +272,36 @@ fn is_used_between<'a>(
     })
 }
 
+/// Code that was not read may read anything, and so may an indirect operand of an instruction list.
+fn has_unknown_code_between(subject: &Subject, first: &Access, second: &Access) -> bool {
+    let (start, end) = (first.site.stmt.number, second.site.stmt.number);
+    let stretches = match first.site.routine == second.site.routine {
+        true => vec![(first, start..end)],
+        false => vec![(first, start..u32::MAX), (second, 0..end)],
+    };
+    stretches.into_iter().any(|(write, numbers)| {
+        let (routine, mut found) = (&subject.program[write.site.routine], false);
+        let is_indirect = |expr: &Expr| {
+            routine.is_instruction_list() && expr.any(&mut |part| matches!(part.kind, ExprKind::Unknown(_)))
+        };
+        if routine.has_gap() || routine.is_instruction_list() {
+            ir::walk(&routine.code, &mut |stmt| {
+                if numbers.contains(&stmt.number) {
+                    found |= matches!(stmt.kind, StmtKind::Unknown);
+                    stmt.for_each_expr(&mut |expr| found |= is_indirect(expr));
+                }
+            });
+        }
+        found
+    })
+}
+
 fn finding(subject: &Subject, first: &Access, second: &Access, certain: bool) -> Finding {
     let (name, effect) = (second.expr, if certain { "is lost" } else { "can be lost" });
-    let message = format!("`{name}` is written again in the same scan, so the earlier write {effect}");
+    let message = match is_latch(second) {
+        true => format!("`{name}` is latched after its coil, so the conditions of the coil can be bypassed"),
+        false => format!("`{name}` is written again in the same scan, so the earlier write {effect}"),
+    };
     subject
         .finding(&RULE, second.site, second.site.stmt.span, message)
         .severity(if certain { Severity::High } else { Severity::Medium })

@@ -1,8 +1,9 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::ranges::Use;
-use crate::analysis::{Outside, Site};
-use crate::ir::{self, Expr, ExprKind, Function, Key};
+use crate::analysis::words::has_word;
+use crate::analysis::{Access, Outside, Site};
+use crate::ir::{self, Expr, ExprKind, Function, Key, StmtKind, VarKind};
 use crate::model::BinaryOp;
 use crate::rules::Subject;
 
@@ -38,6 +39,17 @@ pub static RULE: Rule = Rule {
             "changed := x <> seen;",
             "seen := x;"
         ),
+        block!(
+            "VAR_INPUT position : REAL; END_VAR VAR_OUTPUT opened, closed : BOOL; END_VAR",
+            "opened := position = 0.0;",
+            "closed := position = 100.0;"
+        ),
+        block!(
+            "VAR_INPUT wanted, actual : REAL; END_VAR VAR_OUTPUT way : INT; END_VAR",
+            "IF wanted = actual THEN way := 0; ELSIF wanted > actual THEN way := 1;",
+            "ELSIF wanted < actual THEN way := -1; END_IF;"
+        ),
+        st!("FUNCTION AssertEqual : BOOL VAR_INPUT a, b : REAL; END_VAR AssertEqual := a = b; END_FUNCTION"),
         ladder!({Flow: REAL, Total: REAL, Done: BOOL}, "ADD(Total,Flow,Total);", "GEQ(Total,100.0)OTE(Done);"),
     ],
 };
@@ -57,6 +69,10 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             && !guards_division(subject, site, left, right)
             && !is_copy_of(subject, left, right)
             && !is_copy_of(subject, right, left)
+            && !tests_both_ends(subject, site, left, right)
+            && !tests_both_ends(subject, site, right, left)
+            && !has_arms_for_unequal(site, left, right)
+            && !is_equality_function(subject, site)
         {
             let message = format!("`{left}` and `{right}` are reals, and are compared for exact equality");
             let help = format!("test `ABS({left} - {right})` against a tolerance");
@@ -89,6 +105,52 @@ fn is_inexact(subject: &Subject, expr: &Expr, copies: usize) -> bool {
         }
         _ => true,
     }
+}
+
+/// Whether a share that logic is handed is tested for 1 or 100 beside a test for 0. A clamp gives those exactly.
+fn tests_both_ends(subject: &Subject, site: Site, share: &Expr, end: &Expr) -> bool {
+    let is_later =
+        |write: &&Access| write.site.routine == site.routine && write.site.stmt.number >= site.stmt.end;
+    let is_handed = share.place().is_some_and(|place| match subject.outside(place) {
+        Some(Outside::Physical) => false,
+        Some(Outside::Parameter) => subject.uses.writers(subject.program, place).iter().all(is_later),
+        _ => subject.uses.writers(subject.program, place).is_empty(),
+    });
+    let number = site.stmt.number;
+    let mut nearby = subject.uses.accesses_among(site.routine, number.saturating_sub(1)..number + 2).iter();
+    let tests_zero = |part: &Expr| match &part.kind {
+        ExprKind::Binary(BinaryOp::Eq, left, right) => [(left, right), (right, left)]
+            .iter()
+            .any(|(value, zero)| value.key == share.key && zero.truth() == Some(false)),
+        _ => false,
+    };
+    is_handed
+        && matches!(end.value().and_then(|end| end.as_real()), Some(1.0 | 100.0))
+        && nearby.any(|access| {
+            let mut found = false;
+            access.site.stmt.for_each_expr(&mut |expr| found |= expr.any(&mut { tests_zero }));
+            found
+        })
+}
+
+/// Whether the same `IF` also has arms for less and for greater, so that a near miss is handled.
+fn has_arms_for_unequal(site: Site, left: &Expr, right: &Expr) -> bool {
+    let StmtKind::If { branches, .. } = &site.stmt.kind else { return false };
+    [(left, right), (right, left)].iter().all(|(less, greater)| {
+        let tests = [
+            Key::binary(BinaryOp::Lt, less.key, greater.key),
+            Key::binary(BinaryOp::Gt, greater.key, less.key),
+        ];
+        branches.iter().any(|branch| tests.contains(&branch.condition.key))
+    })
+}
+
+/// Whether the test decides the result of a function that is named for it, such as `AssertEqual`, and so is asked for.
+fn is_equality_function(subject: &Subject, site: Site) -> bool {
+    let program = subject.program;
+    let mut accesses = subject.uses.accesses_within(site).iter();
+    accesses.any(|access| access.writes() && program[access.place.root].kind == VarKind::Result)
+        && has_word(&program.symbol(site.routine, None), &["equal", "equals"])
 }
 
 /// Whether the routine divides by the difference of the two, which only exact equality makes zero.

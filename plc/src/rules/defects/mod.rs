@@ -38,6 +38,8 @@ mod unreachable_code;
 mod unreachable_state;
 mod write_to_input;
 
+pub(super) use hardcoded_credential::check as credentials;
+
 rule_set! {
     address_overlap,
     case_overlap,

@@ -18,6 +18,9 @@ pub static RULE: Rule = Rule {
     hits: &[
         block!("VAR_OUTPUT valve : BOOL; END_VAR", "valve = TRUE;"),
         block!("VAR_INPUT speed : INT; END_VAR VAR held : INT; END_VAR", "held := held;"),
+        diagram!(localVars { speed: "INT", held: "INT" };
+            boxed!(1: MOVE(IN: "held") OUT => "held")
+        ),
     ],
     misses: &[
         block!("VAR_OUTPUT valve : BOOL; END_VAR VAR mode : INT; END_VAR", "valve := mode = 2;"),
@@ -26,6 +29,9 @@ pub static RULE: Rule = Rule {
             "IF take THEN held := speed; ELSE held := held; END_IF;"
         ),
         ladder!({Speed: DINT}, "MOV(Speed,Speed);"),
+        diagram!(localVars { speed: "INT", held: "INT" };
+            boxed!(1: MOVE(IN: "speed") OUT => "held")
+        ),
     ],
 };
 

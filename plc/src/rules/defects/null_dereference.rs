@@ -28,6 +28,9 @@ pub static RULE: Rule = Rule {
             "IF pick THEN p := ADR(a); END_IF;",
             "p^ := 1;"
         ),
+        diagram!(localVars { level: "POINTER TO INT", raw: "INT", copy: "INT" };
+            boxed!(1: MOVE(IN: "level^") OUT => "copy")
+        ),
     ],
     misses: &[
         block!(
@@ -39,6 +42,10 @@ pub static RULE: Rule = Rule {
             "VAR_INPUT pick : BOOL; END_VAR VAR a : INT; END_VAR VAR_TEMP p : POINTER TO INT; END_VAR",
             "IF pick THEN p := ADR(a); END_IF;",
             "IF pick THEN p^ := 1; END_IF;"
+        ),
+        diagram!(localVars { level: "POINTER TO INT", raw: "INT", copy: "INT" };
+            boxed!(1: NE(IN1: "level", IN2: "0") OUT),
+            boxed!(2: MOVE(EN: [1], IN: "level^") OUT => "copy")
         ),
     ],
 };

@@ -138,7 +138,7 @@ pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {
             "let `{}` come on only while `{}` is off, and the reverse",
             later.expr, earlier.expr
         ));
-        findings.push(counterexample.lines().into_iter().fold(finding, Finding::evidence));
+        findings.push(counterexample.explain(finding));
     }
     findings
 }

@@ -1,7 +1,7 @@
 use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::{Access, AccessKind};
-use crate::ir::{Selector, Var};
+use crate::ir::{Selector, StmtKind, Target, Ty, Var};
 use crate::model::{Area, Dialect, Section};
 use crate::rules::Subject;
 
@@ -31,6 +31,11 @@ pub static RULE: Rule = Rule {
             "VAR permit AT %IX0.0 : BOOL; fitted : BOOL := TRUE; pump : BOOL; END_VAR",
             "pump := permit AND fitted;"
         ),
+        controller!(
+            "VAR host : STRING; read : ADSREAD; END_VAR",
+            "read.NETID := host;",
+            "read(NETID := host);"
+        ),
         ladder!({Permit: BOOL, Pump: BOOL}, "XIC(Permit)OTE(Pump);"),
     ],
 };
@@ -58,6 +63,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let states_access = program[access.place.root].decl.is_some_and(|decl| decl.access.is_some());
         access.kind == AccessKind::Read
             && access.expr.ty.is_elementary()
+            && !is_blank_for_library(subject, access)
             && running.contains(&access.site.routine)
             && (program.dialect() != Dialect::Rockwell || states_access)
             && !program.is_transient(access.place.root)
@@ -95,4 +101,15 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         return vec![rest.iter().fold(Finding { message, ..finding(first) }, also)];
     }
     reads.into_iter().map(finding).collect()
+}
+
+/// Whether a string is only handed to a library block. To those an empty one means the default, such as this device.
+fn is_blank_for_library(subject: &Subject, read: &Access) -> bool {
+    let is_library = |target: &crate::ir::Place| matches!(subject.program[target.root].ty, Ty::Foreign(_));
+    read.expr.ty == Ty::Text
+        && match &read.site.stmt.kind {
+            StmtKind::Assign { target, .. } => target.place().is_some_and(is_library),
+            StmtKind::Eval(expr) => expr.call().is_some_and(|call| call.target == Target::Foreign),
+            _ => false,
+        }
 }

@@ -28,13 +28,17 @@ pub static RULE: Rule = Rule {
             "TRANSITION FROM Idle TO Stir := NOT go; END_TRANSITION",
             "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"
         ),
+        chart!(0 Idle, 1 Heat, 2 Stir; 10: [0] => [1, 2], 11: [1] => [0], 12: [2] => [0]),
     ],
-    misses: &[block!(
-        "VAR go : BOOL; END_VAR",
-        "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP",
-        "TRANSITION FROM Idle TO (Heat, Stir) := go; END_TRANSITION",
-        "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"
-    )],
+    misses: &[
+        block!(
+            "VAR go : BOOL; END_VAR",
+            "INITIAL_STEP Idle: END_STEP STEP Heat: END_STEP STEP Stir: END_STEP",
+            "TRANSITION FROM Idle TO (Heat, Stir) := go; END_TRANSITION",
+            "TRANSITION FROM (Heat, Stir) TO Idle := go; END_TRANSITION"
+        ),
+        chart!(0 Idle, 1 Heat, 2 Stir; 10: [0] => [1, 2], 11: [1, 2] => [0]),
+    ],
 };
 
 use rustc_hash::FxHashSet;
@@ -59,9 +63,10 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
 /// Fires the transitions in every order, whatever their conditions.
 fn explore(chart: &Chart) -> Option<(&Transition, String)> {
     let start: BTreeSet<usize> = (0..chart.steps.len()).filter(|&step| chart.steps[step].initial).collect();
-    let (mut seen, mut pending) = (FxHashSet::from_iter([start.clone()]), VecDeque::from([start]));
+    let (mut seen, mut pending) = (FxHashSet::from_iter([start.clone()]), VecDeque::from([(start, None)]));
     let mut fired = vec![false; chart.transitions.len()];
-    while let Some(active) = pending.pop_front() {
+    // Each set of active steps comes with the transition that last opened a parallel branch.
+    while let Some((active, fork)) = pending.pop_front() {
         let enabled = |(_, transition): &(usize, &Transition)| {
             !transition.from.is_empty() && transition.from.iter().all(|step| active.contains(step))
         };
@@ -72,15 +77,15 @@ fn explore(chart: &Chart) -> Option<(&Transition, String)> {
             if let Some(&step) = transition.to.iter().find(|step| next.contains(step)) {
                 let step = &chart.steps[step].name;
                 return Some((
-                    transition,
+                    fork.unwrap_or(transition),
                     format!(
-                        "a parallel branch is not joined, so `{step}` can be entered while it is still active"
+                        "a leg leaves this parallel branch before the join, so `{step}` can be entered while still active"
                     ),
                 ));
             }
             next.extend(&transition.to);
             if seen.insert(next.clone()) {
-                pending.push_back(next);
+                pending.push_back((next, if transition.to.len() > 1 { Some(transition) } else { fork }));
             }
         }
         if seen.len() > MAX_MARKINGS {

@@ -26,6 +26,9 @@ pub static RULE: Rule = Rule {
             "Pressed := edge.Q;",
             "END_METHOD"
         ),
+        diagram!(inputVars { run: "BOOL" } outputVars { late: "BOOL" } tempVars { delay: "TON" };
+            boxed!(1: TON "delay"(IN: "run", PT: "T#2s") Q => "late")
+        ),
     ],
     misses: &[
         block!(
@@ -37,6 +40,9 @@ pub static RULE: Rule = Rule {
         st!(
             "FUNCTION_BLOCK Twice VAR_INPUT x : INT; END_VAR VAR_OUTPUT y : INT; END_VAR y := 2 * x; END_FUNCTION_BLOCK",
             "FUNCTION Four : INT VAR twice : Twice; END_VAR twice(x := 2, y => Four); END_FUNCTION"
+        ),
+        diagram!(inputVars { run: "BOOL" } outputVars { late: "BOOL" } localVars { delay: "TON" };
+            boxed!(1: TON "delay"(IN: "run", PT: "T#2s") Q => "late")
         ),
     ],
 };

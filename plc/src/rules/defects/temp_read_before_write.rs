@@ -26,6 +26,10 @@ pub static RULE: Rule = Rule {
             "example.scl",
             "FUNCTION \"Dose\" : Void\nVAR_INPUT fast : Bool; END_VAR\nVAR_OUTPUT speed : Int; END_VAR\nVAR_TEMP rate : Int; END_VAR\nBEGIN\nIF #fast THEN #rate := 9; END_IF;\n#speed := #rate;\nEND_FUNCTION\n",
         ),
+        diagram!(inputVars { button: "BOOL" } outputVars { pulse: "BOOL" } tempVars { last: "BOOL" };
+            boxed!(1: XOR(IN1: "button", IN2: "last") OUT => "pulse"),
+            store!(2: "button" => "last")
+        ),
     ],
     misses: &[
         block!(
@@ -42,6 +46,10 @@ pub static RULE: Rule = Rule {
         cordon_findings::Example::new(
             "example.scl",
             "FUNCTION \"Dose\" : Void\nVAR_INPUT fast : Bool; END_VAR\nVAR_OUTPUT speed : Int; END_VAR\nVAR_TEMP rate : Int; END_VAR\nBEGIN\nIF #fast THEN #rate := 9; END_IF;\nIF #fast THEN #speed := #rate; END_IF;\nEND_FUNCTION\n",
+        ),
+        diagram!(inputVars { button: "BOOL" } outputVars { pulse: "BOOL" } localVars { last: "BOOL" };
+            boxed!(1: XOR(IN1: "button", IN2: "last") OUT => "pulse"),
+            store!(2: "button" => "last")
         ),
     ],
 };

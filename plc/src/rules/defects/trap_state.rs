@@ -31,6 +31,7 @@ pub static RULE: Rule = Rule {
             "TRANSITION FROM Idle TO Rinse := b; END_TRANSITION",
             "TRANSITION FROM Fill TO Idle := b; END_TRANSITION"
         ),
+        chart!(0 Idle, 1 Fill, 2 Rinse; 10: [0] => [1], 11: [0] => [2], 12: [1] => [0]),
     ],
     misses: &[
         block!(
@@ -44,6 +45,7 @@ pub static RULE: Rule = Rule {
             "TRANSITION FROM Idle TO Fault := b; END_TRANSITION",
             "TRANSITION FROM Fill TO Idle := b; END_TRANSITION"
         ),
+        chart!(0 Idle, 1 Fill, 2 Fault; 10: [0] => [1], 11: [0] => [2], 12: [1] => [0]),
     ],
 };
 
@@ -71,6 +73,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
                 findings.push(
                     finding
                         .symbol(subject.program.symbol(machine.routine, machine.rung))
+                        .figure(machine.figure(index))
                         .help("add a transition out of it"),
                 );
             }

@@ -27,6 +27,7 @@ pub static RULE: Rule = Rule {
             "INITIAL_STEP Idle: END_STEP STEP Rinse: END_STEP",
             "TRANSITION FROM Rinse TO Idle := go; END_TRANSITION"
         ),
+        chart!(0 Idle, 1 Rinse; 10: [1] => [0]),
     ],
     misses: &[
         block!(
@@ -43,6 +44,7 @@ pub static RULE: Rule = Rule {
             "INITIAL_STEP Idle: END_STEP STEP Rinse: END_STEP",
             "TRANSITION FROM Idle TO Rinse := go; END_TRANSITION"
         ),
+        chart!(0 Idle, 1 Rinse; 10: [0] => [1], 11: [1] => [0]),
     ],
 };
 
@@ -72,6 +74,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             );
             finding
                 .symbol(subject.program.symbol(machine.routine, machine.rung))
+                .figure(machine.figure(index))
                 .help("add the transition to it, or remove it")
         }));
     }

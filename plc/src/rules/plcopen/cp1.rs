@@ -13,16 +13,26 @@ pub static RULE: Rule = Rule {
     cwe: &[1102],
     standards: &["PLCopen CP1"],
     default: false,
-    hits: &[st!(
-        "PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR",
-        "n := %MB3;",
-        "END_PROGRAM"
-    )],
-    misses: &[st!(
-        "PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR",
-        "n := table[3];",
-        "END_PROGRAM"
-    )],
+    hits: &[
+        st!(
+            "PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR",
+            "n := %MB3;",
+            "END_PROGRAM"
+        ),
+        diagram!(localVars { table: "ARRAY[0..7] OF BYTE" at "%MB0", n: "BYTE" };
+            store!(1: "%MB3" => "n")
+        ),
+    ],
+    misses: &[
+        st!(
+            "PROGRAM Main VAR table AT %MB0 : ARRAY[0..7] OF BYTE; n : BYTE; END_VAR",
+            "n := table[3];",
+            "END_PROGRAM"
+        ),
+        diagram!(localVars { table: "ARRAY[0..7] OF BYTE" at "%MB0", n: "BYTE" };
+            store!(1: "table[3]" => "n")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -13,8 +13,14 @@ pub static RULE: Rule = Rule {
     cwe: &[1119],
     standards: &["PLCopen CP14"],
     default: false,
-    hits: &[block!("VAR n : INT; END_VAR", "IF n > 9 THEN RETURN; END_IF;", "n := n + 1;")],
-    misses: &[block!("VAR n : INT; END_VAR", "IF n <= 9 THEN n := n + 1; END_IF;")],
+    hits: &[
+        block!("VAR n : INT; END_VAR", "IF n > 9 THEN RETURN; END_IF;", "n := n + 1;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "XIO(Go)RET();", "OTE(Fan);"),
+    ],
+    misses: &[
+        block!("VAR n : INT; END_VAR", "IF n <= 9 THEN n := n + 1; END_IF;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);", "RET();"),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -12,20 +12,26 @@ pub static RULE: Rule = Rule {
     cwe: &[367],
     standards: &["PLCopen CP15"],
     default: false,
-    hits: &[st!(
-        "VAR_GLOBAL total, shown : INT; END_VAR",
-        "PROGRAM Count total := total + 1; END_PROGRAM",
-        "PROGRAM Show IF total > 0 THEN shown := 100 / total; END_IF; END_PROGRAM",
-        "CONFIGURATION Plant TASK Fast(PRIORITY := 1); TASK Slow(PRIORITY := 2);",
-        "PROGRAM A WITH Fast : Count; PROGRAM B WITH Slow : Show; END_CONFIGURATION"
-    )],
-    misses: &[st!(
-        "VAR_GLOBAL total, shown : INT; END_VAR",
-        "PROGRAM Count total := total + 1; END_PROGRAM",
-        "PROGRAM Show shown := total; END_PROGRAM",
-        "CONFIGURATION Plant TASK Fast(PRIORITY := 1); TASK Slow(PRIORITY := 2);",
-        "PROGRAM A WITH Fast : Count; PROGRAM B WITH Slow : Show; END_CONFIGURATION"
-    )],
+    hits: &[
+        st!(
+            "VAR_GLOBAL total, shown : INT; END_VAR",
+            "PROGRAM Count total := total + 1; END_PROGRAM",
+            "PROGRAM Show IF total > 0 THEN shown := 100 / total; END_IF; END_PROGRAM",
+            "CONFIGURATION Plant TASK Fast(PRIORITY := 1); TASK Slow(PRIORITY := 2);",
+            "PROGRAM A WITH Fast : Count; PROGRAM B WITH Slow : Show; END_CONFIGURATION"
+        ),
+        two_tasks!({Total: DINT, Shown: DINT}, "ADD(Total,1,Total);", "GRT(Total,0)DIV(100,Total,Shown);"),
+    ],
+    misses: &[
+        st!(
+            "VAR_GLOBAL total, shown : INT; END_VAR",
+            "PROGRAM Count total := total + 1; END_PROGRAM",
+            "PROGRAM Show shown := total; END_PROGRAM",
+            "CONFIGURATION Plant TASK Fast(PRIORITY := 1); TASK Slow(PRIORITY := 2);",
+            "PROGRAM A WITH Fast : Count; PROGRAM B WITH Slow : Show; END_CONFIGURATION"
+        ),
+        two_tasks!({Total: DINT, Shown: DINT}, "ADD(Total,1,Total);", "MOV(Total,Shown);"),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -17,11 +17,16 @@ pub static RULE: Rule = Rule {
     hits: &[
         block!("VAR_INPUT speed : INT; END_VAR", "speed := 0;"),
         block!("VAR_OUTPUT done : BOOL; END_VAR", "VAR n : INT; END_VAR", "n := 1;"),
+        diagram!(inputVars { speed: "INT" } outputVars { shown: "INT" };
+            store!(1: "shown" => "speed")
+        ),
     ],
-    misses: &[block!(
-        "VAR_INPUT speed : INT; END_VAR VAR_OUTPUT moving : BOOL; END_VAR",
-        "moving := speed > 0;"
-    )],
+    misses: &[
+        block!("VAR_INPUT speed : INT; END_VAR VAR_OUTPUT moving : BOOL; END_VAR", "moving := speed > 0;"),
+        diagram!(inputVars { speed: "INT" } outputVars { shown: "INT" };
+            store!(1: "speed" => "shown")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

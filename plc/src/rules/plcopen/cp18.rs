@@ -14,18 +14,24 @@ pub static RULE: Rule = Rule {
     cwe: &[1108],
     standards: &["PLCopen CP18"],
     default: false,
-    hits: &[controller!(
-        "VAR_EXTERNAL count : INT; END_VAR",
-        "count := count + 1;",
-        "END_PROGRAM VAR_GLOBAL count : INT; END_VAR PROGRAM Spare"
-    )],
-    misses: &[st!(
-        "VAR_GLOBAL total, shown : INT; END_VAR",
-        "PROGRAM Count total := total + 1; END_PROGRAM",
-        "PROGRAM Show IF total > 0 THEN total := 0; END_IF; END_PROGRAM",
-        "CONFIGURATION Plant TASK Fast(PRIORITY := 1); TASK Slow(PRIORITY := 2);",
-        "PROGRAM A WITH Fast : Count; PROGRAM B WITH Slow : Show; END_CONFIGURATION"
-    )],
+    hits: &[
+        controller!(
+            "VAR_EXTERNAL count : INT; END_VAR",
+            "count := count + 1;",
+            "END_PROGRAM VAR_GLOBAL count : INT; END_VAR PROGRAM Spare"
+        ),
+        ladder!({Count: DINT}, "ADD(Count,1,Count);"),
+    ],
+    misses: &[
+        st!(
+            "VAR_GLOBAL total, shown : INT; END_VAR",
+            "PROGRAM Count total := total + 1; END_PROGRAM",
+            "PROGRAM Show IF total > 0 THEN total := 0; END_IF; END_PROGRAM",
+            "CONFIGURATION Plant TASK Fast(PRIORITY := 1); TASK Slow(PRIORITY := 2);",
+            "PROGRAM A WITH Fast : Count; PROGRAM B WITH Slow : Show; END_CONFIGURATION"
+        ),
+        two_tasks!({Count: DINT}, "ADD(Count,1,Count);", "GRT(Count,9)CLR(Count);"),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

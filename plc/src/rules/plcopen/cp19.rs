@@ -14,8 +14,14 @@ pub static RULE: Rule = Rule {
     cwe: &[1119],
     standards: &["PLCopen CP19"],
     default: false,
-    hits: &[block!("VAR n : INT; END_VAR", "again: n := n + 1;", "IF n < 9 THEN JMP again; END_IF;")],
-    misses: &[block!("VAR n : INT; END_VAR", "WHILE n < 9 DO n := n + 1; END_WHILE;")],
+    hits: &[
+        block!("VAR n : INT; END_VAR", "again: n := n + 1;", "IF n < 9 THEN JMP again; END_IF;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "XIO(Go)JMP(Done);", "OTE(Fan);", "LBL(Done)NOP();"),
+    ],
+    misses: &[
+        block!("VAR n : INT; END_VAR", "WHILE n < 9 DO n := n + 1; END_WHILE;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);"),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

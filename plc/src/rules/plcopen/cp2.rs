@@ -13,12 +13,24 @@ pub static RULE: Rule = Rule {
     cwe: &[561],
     standards: &["PLCopen CP2"],
     default: false,
-    hits: &[st!(
-        "FUNCTION Spare : INT Spare := 1; END_FUNCTION",
-        "PROGRAM Main ; END_PROGRAM",
-        "CONFIGURATION Plant TASK Cyclic(PRIORITY := 1); PROGRAM Line WITH Cyclic : Main; END_CONFIGURATION"
-    )],
-    misses: &[st!("FUNCTION Spare : INT Spare := 1; END_FUNCTION")],
+    hits: &[
+        st!(
+            "FUNCTION Spare : INT Spare := 1; END_FUNCTION",
+            "PROGRAM Main ; END_PROGRAM",
+            "CONFIGURATION Plant TASK Cyclic(PRIORITY := 1); PROGRAM Line WITH Cyclic : Main; END_CONFIGURATION"
+        ),
+        export!(task;
+            pou!(functionBlock Belt; outputVars { on: "BOOL" }; store!(1: "TRUE" => "on")),
+            pou!(program Main; localVars { n: "INT" }; store!(1: "1" => "n"))
+        ),
+    ],
+    misses: &[
+        st!("FUNCTION Spare : INT Spare := 1; END_FUNCTION"),
+        export!(task;
+            pou!(functionBlock Belt; outputVars { on: "BOOL" }; store!(1: "TRUE" => "on")),
+            pou!(program Main; localVars { feed: "Belt" }; boxed!(1: Belt "feed"() on))
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

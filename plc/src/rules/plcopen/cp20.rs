@@ -14,11 +14,23 @@ pub static RULE: Rule = Rule {
     cwe: &[675],
     standards: &["PLCopen CP20"],
     default: false,
-    hits: &[block!("VAR delay : TON; END_VAR", "delay(IN := FALSE);", "delay(IN := TRUE);")],
-    misses: &[block!(
-        "VAR delay : TON; a : BOOL; END_VAR",
-        "IF a THEN delay(IN := FALSE); ELSE delay(IN := TRUE); END_IF;"
-    )],
+    hits: &[
+        block!("VAR delay : TON; END_VAR", "delay(IN := FALSE);", "delay(IN := TRUE);"),
+        diagram!(localVars { a: "BOOL", delay: "TON", hold: "TON" };
+            boxed!(1: TON "delay"(IN: "a") Q),
+            boxed!(2: TON "delay"(IN: "NOT a") Q)
+        ),
+    ],
+    misses: &[
+        block!(
+            "VAR delay : TON; a : BOOL; END_VAR",
+            "IF a THEN delay(IN := FALSE); ELSE delay(IN := TRUE); END_IF;"
+        ),
+        diagram!(localVars { a: "BOOL", delay: "TON", hold: "TON" };
+            boxed!(1: TON "delay"(IN: "a") Q),
+            boxed!(2: TON "hold"(IN: "NOT a") Q)
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -14,12 +14,24 @@ pub static RULE: Rule = Rule {
     cwe: &[1126],
     standards: &["PLCopen CP21"],
     default: false,
-    hits: &[block!(
-        "VAR_INPUT a : INT; END_VAR VAR_OUTPUT b : INT; END_VAR VAR twice : INT; END_VAR",
-        "twice := 2 * a;",
-        "b := twice + 1;"
-    )],
-    misses: &[block!("VAR n : INT; END_VAR", "n := n + 1;")],
+    hits: &[
+        block!(
+            "VAR_INPUT a : INT; END_VAR VAR_OUTPUT b : INT; END_VAR VAR twice : INT; END_VAR",
+            "twice := 2 * a;",
+            "b := twice + 1;"
+        ),
+        diagram!(inputVars { a: "INT" } outputVars { b: "INT" } localVars { sum: "INT" };
+            boxed!(1: ADD(IN1: "a", IN2: "1") OUT => "sum"),
+            store!(2: "sum" => "b")
+        ),
+    ],
+    misses: &[
+        block!("VAR n : INT; END_VAR", "n := n + 1;"),
+        diagram!(inputVars { a: "INT" } outputVars { b: "INT" } localVars { sum: "INT" };
+            boxed!(1: ADD(IN1: "a", IN2: "sum") OUT => "sum"),
+            store!(2: "sum" => "b")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

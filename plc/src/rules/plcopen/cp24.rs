@@ -14,8 +14,18 @@ pub static RULE: Rule = Rule {
     cwe: &[563],
     standards: &["PLCopen CP24"],
     default: false,
-    hits: &[block!("VAR n, spare : INT; END_VAR", "n := 1;")],
-    misses: &[block!("VAR n : INT; END_VAR", "n := 1;")],
+    hits: &[
+        block!("VAR n, spare : INT; END_VAR", "n := 1;"),
+        diagram!(localVars { n: "INT", spare: "INT" };
+            store!(1: "1" => "n")
+        ),
+    ],
+    misses: &[
+        block!("VAR n : INT; END_VAR", "n := 1;"),
+        diagram!(localVars { n: "INT", spare: "INT" };
+            store!(1: "spare" => "n")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -13,8 +13,14 @@ pub static RULE: Rule = Rule {
     cwe: &[704],
     standards: &["PLCopen CP25"],
     default: false,
-    hits: &[block!("VAR level : REAL; n : INT; END_VAR", "n := level;")],
-    misses: &[block!("VAR total : DINT; n : INT; END_VAR", "total := n;")],
+    hits: &[
+        block!("VAR level : REAL; n : INT; END_VAR", "n := level;"),
+        ladder!({Level: REAL, Shown: INT}, "MOV(Level,Shown);"),
+    ],
+    misses: &[
+        block!("VAR total : DINT; n : INT; END_VAR", "total := n;"),
+        ladder!({Level: INT, Shown: DINT}, "MOV(Level,Shown);"),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

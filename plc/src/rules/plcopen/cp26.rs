@@ -14,16 +14,22 @@ pub static RULE: Rule = Rule {
     cwe: &[1108],
     standards: &["PLCopen CP26"],
     default: false,
-    hits: &[st!(
-        "VAR_GLOBAL total, shown : INT; END_VAR",
-        "PROGRAM Count total := total + 1; END_PROGRAM",
-        "PROGRAM Show total := 0; END_PROGRAM"
-    )],
-    misses: &[st!(
-        "VAR_GLOBAL total, shown : INT; END_VAR",
-        "PROGRAM Count total := total + 1; END_PROGRAM",
-        "PROGRAM Show shown := total; END_PROGRAM"
-    )],
+    hits: &[
+        st!(
+            "VAR_GLOBAL total, shown : INT; END_VAR",
+            "PROGRAM Count total := total + 1; END_PROGRAM",
+            "PROGRAM Show total := 0; END_PROGRAM"
+        ),
+        two_tasks!({Total: DINT, Shown: DINT}, "ADD(Total,1,Total);", "CLR(Total);"),
+    ],
+    misses: &[
+        st!(
+            "VAR_GLOBAL total, shown : INT; END_VAR",
+            "PROGRAM Count total := total + 1; END_PROGRAM",
+            "PROGRAM Show shown := total; END_PROGRAM"
+        ),
+        two_tasks!({Total: DINT, Shown: DINT}, "ADD(Total,1,Total);", "MOV(Total,Shown);"),
+    ],
 };
 
 pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {

@@ -13,8 +13,8 @@ pub static RULE: Rule = Rule {
     cwe: &[477],
     standards: &["PLCopen CP27"],
     default: false,
-    hits: &[block!("VAR n : INT; END_VAR", "n := 8#17;")],
-    misses: &[block!("VAR n : INT; END_VAR", "n := 16#0F;")],
+    hits: &[block!("VAR n : INT; END_VAR", "n := 8#17;"), ladder!({Mask: DINT}, "MOV(8#17,Mask);")],
+    misses: &[block!("VAR n : INT; END_VAR", "n := 16#0F;"), ladder!({Mask: DINT}, "MOV(16#0F,Mask);")],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

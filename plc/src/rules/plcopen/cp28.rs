@@ -14,8 +14,18 @@ pub static RULE: Rule = Rule {
     cwe: &[697],
     standards: &["PLCopen CP28"],
     default: false,
-    hits: &[block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET = T#2s;")],
-    misses: &[block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET >= T#2s;")],
+    hits: &[
+        block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET = T#2s;"),
+        diagram!(localVars { waited: "TIME", late: "BOOL" };
+            boxed!(1: EQ(IN1: "waited", IN2: "T#2s") OUT => "late")
+        ),
+    ],
+    misses: &[
+        block!("VAR delay : TON; late : BOOL; END_VAR", "late := delay.ET >= T#2s;"),
+        diagram!(localVars { waited: "TIME", late: "BOOL" };
+            boxed!(1: GE(IN1: "waited", IN2: "T#2s") OUT => "late")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

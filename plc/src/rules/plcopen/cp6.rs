@@ -14,8 +14,18 @@ pub static RULE: Rule = Rule {
     cwe: &[1108],
     standards: &["PLCopen CP6"],
     default: false,
-    hits: &[st!("VAR_GLOBAL mode : INT; END_VAR", "FUNCTION_BLOCK Belt mode := 1; END_FUNCTION_BLOCK")],
-    misses: &[st!("VAR_GLOBAL mode : INT; END_VAR", "PROGRAM Main mode := 1; END_PROGRAM")],
+    hits: &[
+        st!("VAR_GLOBAL mode : INT; END_VAR", "FUNCTION_BLOCK Belt mode := 1; END_FUNCTION_BLOCK"),
+        export!(global mode: "INT";
+            pou!(functionBlock Belt; externalVars { mode: "INT" }; store!(1: "1" => "mode"))
+        ),
+    ],
+    misses: &[
+        st!("VAR_GLOBAL mode : INT; END_VAR", "PROGRAM Main mode := 1; END_PROGRAM"),
+        export!(global mode: "INT";
+            pou!(program Main; externalVars { mode: "INT" }; store!(1: "1" => "mode"))
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -12,8 +12,18 @@ pub static RULE: Rule = Rule {
     cwe: &[789],
     standards: &["PLCopen E1"],
     default: false,
-    hits: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := __NEW(INT);")],
-    misses: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;")],
+    hits: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := __NEW(INT);"),
+        diagram!(localVars { p: "POINTER TO INT", q: "POINTER TO INT", past: "BOOL" };
+            boxed!(1: SysMemAllocData(udiSize: "2") OUT => "p")
+        ),
+    ],
+    misses: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;"),
+        diagram!(localVars { p: "POINTER TO INT", q: "POINTER TO INT", past: "BOOL" };
+            store!(1: "q" => "p")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

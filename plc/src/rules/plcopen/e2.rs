@@ -14,8 +14,18 @@ pub static RULE: Rule = Rule {
     cwe: &[468],
     standards: &["PLCopen E2"],
     default: false,
-    hits: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := p + 2;")],
-    misses: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;")],
+    hits: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := p + 2;"),
+        diagram!(localVars { p: "POINTER TO INT", q: "POINTER TO INT", past: "BOOL" };
+            boxed!(1: ADD(IN1: "q", IN2: "2") OUT => "p")
+        ),
+    ],
+    misses: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "p := q;"),
+        diagram!(localVars { p: "POINTER TO INT", q: "POINTER TO INT", past: "BOOL" };
+            store!(1: "q" => "p")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -14,8 +14,18 @@ pub static RULE: Rule = Rule {
     cwe: &[758],
     standards: &["PLCopen E3"],
     default: false,
-    hits: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p > q;")],
-    misses: &[block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p <> q;")],
+    hits: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p > q;"),
+        diagram!(localVars { p: "POINTER TO INT", q: "POINTER TO INT", past: "BOOL" };
+            boxed!(1: GT(IN1: "p", IN2: "q") OUT => "past")
+        ),
+    ],
+    misses: &[
+        block!("VAR p, q : POINTER TO INT; past : BOOL; END_VAR", "past := p <> q;"),
+        diagram!(localVars { p: "POINTER TO INT", q: "POINTER TO INT", past: "BOOL" };
+            boxed!(1: NE(IN1: "p", IN2: "q") OUT => "past")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

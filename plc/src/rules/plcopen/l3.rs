@@ -18,7 +18,12 @@ pub static RULE: Rule = Rule {
         "<IRef ID=\"0\" Operand=\"T[A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A,A]\"/>",
         "<ORef ID=\"1\" Operand=\"B\"/><Wire FromID=\"0\" ToID=\"1\"/></Sheet></FBDContent></Routine></Routines></Program></Programs>"
     )],
-    misses: &[ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);")],
+    misses: &[
+        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);"),
+        diagram!(localVars { a: "BOOL", b: "BOOL" };
+            store!(1: "a" => "b")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

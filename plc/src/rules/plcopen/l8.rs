@@ -19,11 +19,14 @@ pub static RULE: Rule = Rule {
         "<Routine Name=\"Inner\" Type=\"SFC\"><SFCContent><Step ID=\"0\" Operand=\"Wait\" InitialStep=\"true\"/></SFCContent></Routine>",
         "</Routines></Program></Programs>"
     )],
-    misses: &[block!(
-        "VAR n : INT; END_VAR",
-        "INITIAL_STEP Idle: Count(N); END_STEP",
-        "ACTION Count: n := n + 1; END_ACTION"
-    )],
+    misses: &[
+        block!(
+            "VAR n : INT; END_VAR",
+            "INITIAL_STEP Idle: Count(N); END_STEP",
+            "ACTION Count: n := n + 1; END_ACTION"
+        ),
+        chart!(0 Idle, 1 Fill; 10: [0] => [1], 11: [1] => [0]),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -13,8 +13,18 @@ pub static RULE: Rule = Rule {
     cwe: &[1106],
     standards: &["PLCopen N1"],
     default: false,
-    hits: &[block!("%QX0.1 := TRUE;")],
-    misses: &[block!("VAR pump AT %QX0.1 : BOOL; END_VAR", "pump := TRUE;")],
+    hits: &[
+        block!("%QX0.1 := TRUE;"),
+        diagram!(localVars { pump: "BOOL" at "%QX0.1" };
+            store!(1: "TRUE" => "%QX0.1")
+        ),
+    ],
+    misses: &[
+        block!("VAR pump AT %QX0.1 : BOOL; END_VAR", "pump := TRUE;"),
+        diagram!(localVars { pump: "BOOL" at "%QX0.1" };
+            store!(1: "TRUE" => "pump")
+        ),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

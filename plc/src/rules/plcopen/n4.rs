@@ -13,8 +13,14 @@ pub static RULE: Rule = Rule {
     cwe: &[1099],
     standards: &["PLCopen N4"],
     default: false,
-    hits: &[block!("VAR speed : INT; END_VAR", "SPEED := 1;")],
-    misses: &[block!("VAR speed : INT; END_VAR", "speed := 1;")],
+    hits: &[
+        block!("VAR speed : INT; END_VAR", "SPEED := 1;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "XIC(GO)OTE(Fan);"),
+    ],
+    misses: &[
+        block!("VAR speed : INT; END_VAR", "speed := 1;"),
+        ladder!({Go: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);"),
+    ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -1,6 +1,6 @@
 //! Visits to the expressions of statements.
 
-use cordon_plc::model::{Expr, ExprKind, Stmt, StmtKind};
+use super::{Expr, ExprKind, Stmt, StmtKind};
 
 /// The operands of an expression, in the order of evaluation.
 pub fn operands<'a>(expr: &'a mut Expr, visit: &mut impl FnMut(&'a mut Expr)) {
