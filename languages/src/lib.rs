@@ -1,1 +1,9 @@
-//! Ordinary software: language profiles, symbols, built-in rules, outside analyzers and clones.
+//! Cordon's audit of ordinary software: profiles, symbols, rules, outside analyzers and clones.
+
+mod profile;
+mod symbols;
+mod syntax;
+
+pub use profile::{Profile, Role, format_by_suffix, profiles};
+pub use symbols::{Call, Definition, DefinitionKind, FileSymbols, Import, SymbolIndex};
+pub use syntax::{Node, Refusal, Syntax};
