@@ -136,7 +136,7 @@ impl Pen<'_> {
     }
 
     fn on(&mut self, shape: Shape, name: &str, operands: &[&Expr], span: Span) -> Circuit {
-        let spans: Vec<_> = operands.iter().map(|operand| operand.span).chain([span]).collect();
+        let spans = spans_within(operands.iter().copied(), span);
         self.instruction(shape, name, operands.iter().copied().map(print::expression).collect(), &spans)
     }
 
@@ -156,7 +156,12 @@ impl Pen<'_> {
                 StmtKind::Assign { target, value, .. } => {
                     let name = if is_operand(value) { "MOVE" } else { "CALC" };
                     let text = format!("{} := {}", print::expression(target), print::expression(value));
-                    self.instruction(Shape::Block, name, vec![text], &[stmt.span, target.span, value.span])
+                    self.instruction(
+                        Shape::Block,
+                        name,
+                        vec![text],
+                        &spans_within([target, value], stmt.span),
+                    )
                 }
                 StmtKind::Expr(Expr { kind: ExprKind::Call(call), span }) => {
                     let input = power_input(call).filter(|_| power.is_empty());
@@ -224,6 +229,10 @@ impl Pen<'_> {
             return self.legs(right, legs, from_rail);
         }
         let mut leg = Vec::new();
+        // A bare wire cannot be marked, so one that a finding is about is spelled out.
+        if expr.kind == ExprKind::Literal(Literal::Bool(true)) && (self.is_marked)(expr.span) {
+            leg.push(self.on(Shape::Block, "TRUE", &[], expr.span));
+        }
         self.condition(expr, &mut leg, from_rail);
         legs.push(Circuit::Series(leg));
     }
@@ -253,10 +262,18 @@ impl Pen<'_> {
             (Some(name), value) => format!("{name} := {value}"),
             (None, value) => value,
         };
-        let spans: Vec<_> =
-            shown.clone().map(|argument| argument.value.span).chain([span, call.callee.span]).collect();
+        let spans = spans_within(shown.clone().map(|argument| &argument.value).chain([&call.callee]), span);
         self.instruction(Shape::Block, &print::expression(&call.callee), shown.map(line).collect(), &spans)
     }
+}
+
+/// The span of an instruction, and those of every part of its operands.
+fn spans_within<'e>(operands: impl IntoIterator<Item = &'e Expr>, own: Span) -> Vec<Span> {
+    let mut spans = vec![own];
+    for operand in operands {
+        walk::expression(&mut operand.clone(), &mut |part| spans.push(part.span));
+    }
+    spans
 }
 
 fn coil_name(kind: AssignKind) -> Option<&'static str> {

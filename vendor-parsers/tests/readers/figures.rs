@@ -52,6 +52,7 @@ fn a_rung_is_drawn_with_its_branches_and_the_instruction_marked() {
         "B [ONS C]* {[TON T] | [MOVE N := 1]}"
     );
     assert_eq!(drawn(&["AFI()XIC(A)OTE(X);"], "plc/constant-condition"), "[AFI ]* A (:X)");
+    assert_eq!(drawn(&["[XIC(A) , ]OTE(X);"], "plc/constant-condition"), "{A | [TRUE ]*} (:X)");
 }
 
 #[test]

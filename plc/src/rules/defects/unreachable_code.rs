@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::Site;
 use crate::analysis::flow::{self, Flow};
-use crate::ir::{Stmt, StmtKind};
+use crate::ir::{Expr, Stmt, StmtKind, VarKind};
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -26,6 +26,11 @@ pub static RULE: Rule = Rule {
     misses: &[
         block!("VAR_INPUT a : BOOL; END_VAR VAR n : INT; END_VAR", "IF a THEN RETURN; END_IF;", "n := 1;"),
         ladder!({Skip: BOOL, Go: BOOL, Fan: BOOL}, "XIC(Skip)JMP(Done);", "XIC(Go)OTE(Fan);", "LBL(Done)NOP();"),
+        cordon_findings::Example::new(
+            "example.awl",
+            "FUNCTION FC 1 : VOID\nBEGIN\nNETWORK\nL MW 0\nJL BAD\nJU LOW\nJU HIGH\nBAD: BEU\n\
+            LOW: L 1\nT MW 2\nJU DONE\nHIGH: L MW 4\n+I\nT MW 2\nDONE: NOP 0\nEND_FUNCTION\n",
+        ),
     ],
 };
 
@@ -56,6 +61,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         reachability
             .0
             .retain(|(_, after)| !is_list || matches!(after.kind, StmtKind::Jump(_) | StmtKind::Return));
+        let code = &subject.program[routine].code;
+        reachability.0.retain(|(stmt, _)| !is_list || !only_hands_over(subject, code, stmt));
         findings.extend(reachability.0.into_iter().map(|(stmt, after)| {
             let finding =
                 subject.finding(&RULE, Site { routine, stmt }, stmt.span, "this code can never run");
@@ -65,4 +72,14 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         }));
     }
     findings
+}
+
+/// Whether all from `first` to the next label is the reader's own code, which takes the accumulators to that label.
+fn only_hands_over(subject: &Subject, code: &[Stmt], first: &Stmt) -> bool {
+    let is_register =
+        |expr: &Expr| expr.place().is_some_and(|place| subject.program[place.root].kind == VarKind::Scratch);
+    let following = code.iter().skip_while(|stmt| stmt.end <= first.number);
+    following
+        .take_while(|stmt| !matches!(stmt.kind, StmtKind::Label(_)))
+        .all(|stmt| matches!(&stmt.kind, StmtKind::Assign { target, .. } if is_register(target)))
 }
