@@ -54,6 +54,17 @@ impl Library {
         Ok(own.into_iter().chain(built_in).collect())
     }
 
+    /// The site's requirements that are nearest to a text, for a model to hold code against.
+    pub fn clauses_for(&self, text: &str, subject: Subject, limit: usize) -> Result<Vec<Citation>> {
+        let requirement = |hit: &Hit| {
+            let sentences = quotable(hit);
+            let first = sentences.iter().position(|sentence| is_requirement(sentence))?;
+            Some(citation(hit, &sentences[first..].join(" "), hit.score.clamp(0.0, 1.0)))
+        };
+        let hits = self.search(text, Method::Hybrid, SEARCHED)?;
+        Ok(hits.iter().filter(|hit| is_about(hit, subject)).filter_map(requirement).take(limit).collect())
+    }
+
     /// The rule is worded twice: as a fault, by its title, and as a requirement, by the built-in pack.
     fn most_relevant(
         &self,
@@ -65,7 +76,7 @@ impl Library {
             [rule.title].into_iter().chain(built_in.map(|cited| cited.quote.as_str())).collect();
         let query = wordings.join(". ");
         let mut hits = self.search(&query, Method::Hybrid, SEARCHED)?;
-        hits.retain(|hit| hit.subjects.is_empty() || hit.subjects.contains(&Subject::of_rule(rule.id)));
+        hits.retain(|hit| is_about(hit, Subject::of_rule(rule.id)));
         let asked = self.embedder.as_ref().map(|embedder| embedder.embed(&[query], &())).transpose()?;
         let mut best: Option<Citation> = None;
         for (hit, quote) in
@@ -101,6 +112,10 @@ impl Library {
             own.iter().any(|own| own.0 == clause) && score >= NEAR_ENOUGH * nearest[0].1
         }))
     }
+}
+
+fn is_about(hit: &Hit, subject: Subject) -> bool {
+    hit.subjects.is_empty() || hit.subjects.contains(&subject)
 }
 
 /// The first sentence of a clause that names the rule by its id.

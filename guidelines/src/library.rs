@@ -103,6 +103,11 @@ impl Library {
         }
     }
 
+    /// Whether it has nothing but the built-in packs.
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
     pub(crate) fn keywords(&self) -> Vec<&Keywords> {
         self.parts.iter().map(|part| &part.segment.keywords).collect()
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::Progress;
 use crate::error::{Error, Result};
 use crate::language_model::{
-    Completion, Constraint, Finish, Identity, LanguageModel, Prompt, Request, ToolCall,
+    Completion, Constraint, Finish, Identity, LanguageModel, Message, Prompt, Request, Role, ToolCall,
 };
 
 /// Tries for one request, going round the servers.
@@ -168,16 +168,38 @@ fn request_body(model: &str, request: &Request) -> (&'static str, Value) {
         body["response_format"] =
             json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
     }
-    if !request.tools.is_empty() {
+    if request.wants_call() {
+        body["tool_choice"] = json!("required");
         body["tools"] =
             request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
     }
     let (path, key, prompt) = match &request.prompt {
         Prompt::Raw(text) => ("completions", "prompt", json!(text)),
-        Prompt::Chat(messages) => ("chat/completions", "messages", json!(messages)),
+        Prompt::Chat(messages) => {
+            // As in-process: a model that thinks first would spend the whole reply on it.
+            body["chat_template_kwargs"] = json!({"enable_thinking": false});
+            ("chat/completions", "messages", with_call_ids(messages))
+        }
     };
     body[key] = prompt;
     (path, body)
+}
+
+/// Ties each tool result to its call. Mistral's templates want ids of nine letters and digits.
+fn with_call_ids(messages: &[Message]) -> Value {
+    let ids = || (1..).map(|number| format!("call{number:05}"));
+    let (mut call_ids, mut result_ids) = (ids(), ids());
+    let wire = |message: &Message| {
+        let mut wire = json!({"role": message.role, "content": message.content});
+        if message.role == Role::Tool {
+            wire["tool_call_id"] = json!(result_ids.next());
+        } else if !message.tool_calls.is_empty() {
+            let call = |call| json!({"id": call_ids.next(), "type": "function", "function": call});
+            wire["tool_calls"] = message.tool_calls.iter().map(call).collect();
+        }
+        wire
+    };
+    messages.iter().map(wire).collect()
 }
 
 /// Adds one streamed event, and says whether it ended the reply.
@@ -215,6 +237,14 @@ fn error_text(body: &Value) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_result_names_the_call_that_it_answers() {
+        let turn = [Message::calling(ToolCall::default()), Message::new(Role::Tool, "found")];
+        let wire = with_call_ids(&[turn.clone(), turn].concat());
+        assert_eq!(wire[3]["tool_call_id"], wire[2]["tool_calls"][0]["id"]);
+        assert_ne!(wire[3]["tool_call_id"], wire[1]["tool_call_id"]);
+    }
 
     #[test]
     fn a_tool_call_is_put_together_from_its_pieces() {

@@ -23,7 +23,7 @@ pub struct Identity {
     pub ran_on: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Request {
     pub prompt: Prompt,
     pub max_tokens: usize,
@@ -33,7 +33,8 @@ pub struct Request {
     pub temperature: f32,
     pub seed: u64,
     pub constraint: Option<Constraint>,
-    /// Offered to an endpoint's model. In-process, a constraint serves instead.
+    /// With no `constraint`, the reply is a call of one of these: native on an endpoint, and held to a grammar
+    /// in-process. With one, they only keep the prompt's beginning the same as in the turns before.
     pub tools: Vec<Tool>,
 }
 
@@ -49,9 +50,13 @@ impl Request {
             tools: Vec::new(),
         }
     }
+
+    pub fn wants_call(&self) -> bool {
+        self.constraint.is_none() && !self.tools.is_empty()
+    }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub enum Prompt {
     /// Continued as it stands; the names of control tokens in it are those tokens.
     Raw(String),
@@ -63,11 +68,18 @@ pub enum Prompt {
 pub struct Message {
     pub role: Role,
     pub content: String,
+    /// Each is answered by one of the [`Role::Tool`] messages that follow, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
+        Self { role, content: content.into(), tool_calls: Vec::new() }
+    }
+
+    pub fn calling(call: ToolCall) -> Self {
+        Self { tool_calls: vec![call], ..Self::new(Role::Assistant, "") }
     }
 }
 
@@ -77,10 +89,11 @@ pub enum Role {
     System,
     User,
     Assistant,
+    Tool,
 }
 
 /// A form that the reply must have.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub enum Constraint {
     JsonSchema(Value),
     /// Enforced in-process only: the OpenAI interface has no way to ask for it.
@@ -95,14 +108,14 @@ pub struct Tool {
     pub parameters: Value,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub name: String,
     /// JSON text.
     pub arguments: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Completion {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
@@ -111,7 +124,7 @@ pub struct Completion {
     pub generated_tokens: usize,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Finish {
     /// The model ended its reply, or wrote a stop text.
     Stop,

@@ -20,6 +20,7 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod tokenizer;
+mod tools;
 
 pub use convert::Quantization;
 pub use embedder::Embedder;
@@ -37,6 +38,11 @@ pub use store::{Installed, Kind, Manifest, Store, sha256};
 pub trait Progress: Sync {
     fn start(&self, _stage: &str, _total: u64, _unit: Unit) {}
     fn advance(&self, _amount: u64) {}
+
+    /// Asks whether to begin long work. `None` where there is nobody to ask.
+    fn confirm(&self, _question: &str) -> Option<bool> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

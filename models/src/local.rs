@@ -10,7 +10,7 @@ use crate::language_model::{Completion, Finish, Identity, LanguageModel, Prompt,
 use crate::ops::Backend;
 use crate::sampling::Sampler;
 use crate::tokenizer::Tokenizer;
-use crate::{Progress, chat};
+use crate::{Progress, chat, tools};
 
 /// Prompt tokens read in one pass; a multiple of the kernels' six-token tile.
 const PROMPT_BATCH: usize = 192;
@@ -21,32 +21,41 @@ const DRAFT_BATCH: usize = 12;
 /// Room for the cache and working memory that must be free beyond the weights, in tokens of cache.
 const WORKING_TOKENS: u64 = 2048;
 
+/// Prompts that share fewer tokens than this are of different kinds, and do not replace each other.
+const SAME_KIND_TOKENS: usize = 24;
+
 pub struct LocalModel {
     identity: Identity,
     decoder: Decoder,
     tokenizer: Tokenizer,
     template: Option<String>,
-    /// The last prompt read, for the next to share.
-    last_prompt: Sequence,
+    /// The last prompts of two kinds, newest first, for the next to share. A review goes to and fro between two.
+    recent_prompts: [Sequence; 2],
     /// Whether tokens are guessed from the prompt. It changes the speed, and on the CPU never the text.
     pub drafting: bool,
 }
 
 impl LocalModel {
     pub fn load(path: &Path, name: String, sha256: Option<String>, backend: Backend) -> Result<Self> {
-        let gguf = Gguf::open(path)?;
-        let config = Config::read(&gguf)?;
-        if backend.device.is_cpu() {
-            let cache =
-                config.cache_bytes_per_token().saturating_mul(WORKING_TOKENS.min(config.context as u64));
-            require_memory(path, gguf.size().saturating_add(cache))?;
-        }
+        let (gguf, config) = open(path, &backend)?;
         let identity = Identity { name, sha256, ran_on: backend.name() };
         let (tokenizer, decoder) =
             rayon::join(|| Tokenizer::read(&gguf), || Decoder::load(&gguf, config, backend));
         let template = gguf.text("tokenizer.chat_template").map(str::to_owned);
-        let last_prompt = Sequence::default();
-        Ok(Self { identity, decoder: decoder?, tokenizer: tokenizer?, template, last_prompt, drafting: true })
+        let recent_prompts = Default::default();
+        Ok(Self {
+            identity,
+            decoder: decoder?,
+            tokenizer: tokenizer?,
+            template,
+            recent_prompts,
+            drafting: true,
+        })
+    }
+
+    /// Fails as [`LocalModel::load`] would for a damaged header or a lack of memory, and reads no weights.
+    pub fn check(path: &Path, backend: &Backend) -> Result<()> {
+        open(path, backend).map(drop)
     }
 
     pub fn context(&self) -> usize {
@@ -95,19 +104,32 @@ impl LocalModel {
         }
     }
 
-    /// Reads all of the prompt but its last token, starting from what it shares with the prompt before.
+    /// Reads all of the prompt but its last token, starting from what it shares with a recent prompt.
     fn begin<'a>(&mut self, request: &'a Request) -> Result<Reply<'a>> {
-        let tokens = self.encode(&request.prompt)?;
+        let tokens = match &request.prompt {
+            Prompt::Chat(messages) => {
+                self.encode(&Prompt::Chat(tools::as_plain_chat(messages, &request.tools)))?
+            }
+            raw => self.encode(raw)?,
+        };
         let (_, known) = tokens.split_last().ok_or(Error::EmptyPrompt)?;
         self.require_context(tokens.len(), request.max_tokens)?;
-        let mut sequence = std::mem::take(&mut self.last_prompt);
-        let shared = sequence.tokens().iter().zip(known).take_while(|(old, new)| old == new).count();
+        let shared_with = |sequence: &Sequence| {
+            sequence.tokens().iter().zip(known).take_while(|(old, new)| old == new).count()
+        };
+        let [newer, older] = self.recent_prompts.each_ref().map(shared_with);
+        if older > newer || newer < SAME_KIND_TOKENS {
+            self.recent_prompts.swap(0, 1);
+        }
+        let mut sequence = std::mem::take(&mut self.recent_prompts[0]);
+        let shared = shared_with(&sequence);
         sequence.cut_back(shared);
         self.read(&mut sequence, &known[shared..], 0)?;
-        self.last_prompt = sequence.clone();
+        self.recent_prompts[0] = sequence.clone();
 
-        let grammar =
-            request.constraint.as_ref().map(|constraint| self.tokenizer.matcher(constraint)).transpose()?;
+        let call = request.wants_call().then(|| tools::one_call(&request.tools));
+        let constraint = request.constraint.as_ref().or(call.as_ref());
+        let grammar = constraint.map(|constraint| self.tokenizer.matcher(constraint)).transpose()?;
         let sampler = Sampler::new(request.temperature, request.seed, grammar);
         let finish = (request.max_tokens == 0).then_some(Finish::Length);
         Ok(Reply {
@@ -209,9 +231,11 @@ impl Reply<'_> {
     }
 
     fn completion(&self) -> Completion {
+        let text = String::from_utf8_lossy(&self.bytes).into_owned();
+        let call = self.request.wants_call().then(|| tools::call_in(&text)).flatten();
         Completion {
-            text: String::from_utf8_lossy(&self.bytes).into_owned(),
-            tool_calls: Vec::new(),
+            text: if call.is_some() { String::new() } else { text },
+            tool_calls: Vec::from_iter(call),
             finish: self.finish.unwrap_or_default(),
             prompt_tokens: self.prompt_tokens,
             generated_tokens: self.generated(),
@@ -222,6 +246,16 @@ impl Reply<'_> {
 /// Runs on one of the pool's own threads, from which handing work to the others is quickest.
 pub(crate) fn on_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     rayon::scope(|_| work())
+}
+
+fn open(path: &Path, backend: &Backend) -> Result<(Gguf, Config)> {
+    let gguf = Gguf::open(path)?;
+    let config = Config::read(&gguf)?;
+    if backend.device.is_cpu() {
+        let cache = config.cache_bytes_per_token().saturating_mul(WORKING_TOKENS.min(config.context as u64));
+        require_memory(path, gguf.size().saturating_add(cache))?;
+    }
+    Ok((gguf, config))
 }
 
 fn require_memory(path: &Path, needed: u64) -> Result<()> {

@@ -54,16 +54,16 @@ impl Installed {
         [GGUF, SINGLE_FILE].iter().find_map(|&file| self.manifest.files.get(file)).map(String::as_str)
     }
 
-    pub fn language_model(&self, backend: Backend) -> Result<LocalModel> {
-        if self.manifest.kind != Kind::Language {
-            return Err(Error::NotLanguageModel(self.name.clone()));
+    /// The file of a language model.
+    pub fn gguf(&self) -> Result<PathBuf> {
+        match self.manifest.kind {
+            Kind::Language => Ok(self.folder.join(GGUF)),
+            Kind::Embedder => Err(Error::NotLanguageModel(self.name.clone())),
         }
-        LocalModel::load(
-            &self.folder.join(GGUF),
-            self.name.clone(),
-            self.sha256().map(str::to_owned),
-            backend,
-        )
+    }
+
+    pub fn language_model(&self, backend: Backend) -> Result<LocalModel> {
+        LocalModel::load(&self.gguf()?, self.name.clone(), self.sha256().map(str::to_owned), backend)
     }
 
     pub fn embedder(&self, backend: Backend) -> Result<Embedder> {

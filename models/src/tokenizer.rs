@@ -159,7 +159,7 @@ impl Tokenizer {
     pub fn matcher(&self, constraint: &Constraint) -> Result<Matcher> {
         let factory = self.grammars.get_or_init(|| self.grammar_factory()).as_ref();
         let grammar = match constraint {
-            Constraint::JsonSchema(schema) => TopLevelGrammar::from_json_schema(schema.clone()),
+            Constraint::JsonSchema(schema) => TopLevelGrammar::from_json_schema(on_one_line(schema)),
             Constraint::Regex(pattern) => TopLevelGrammar::from_regex(pattern),
         };
         let matcher =
@@ -181,6 +181,17 @@ impl Tokenizer {
         factory.quiet();
         Ok(factory)
     }
+}
+
+/// Given free white space, a weak model may write nothing else until its tokens run out.
+fn on_one_line(schema: &serde_json::Value) -> serde_json::Value {
+    let layout =
+        serde_json::json!({"whitespace_flexible": false, "item_separator": ", ", "key_separator": ": "});
+    let mut schema = schema.clone();
+    if let Some(keys) = schema.as_object_mut() {
+        keys.insert("x-guidance".to_owned(), layout);
+    }
+    schema
 }
 
 /// Undoes GPT-2's spelling of bytes: visible Latin-1 stands for itself, and the rest follow U+0100 in order.

@@ -81,8 +81,8 @@ pub fn to_gguf(
     let settings = Settings::read(folder)?;
     let checkpoint = Checkpoint::open(folder)?;
     let mut metadata = settings.metadata()?;
+    // The name stays out of the file, so that the same weights have one hash, and one qualification, under any name.
     metadata.extend([
-        ("general.name".to_owned(), Value::String(name.to_owned())),
         ("general.file_type".to_owned(), Value::U32(mix.code())),
         ("general.quantization_version".to_owned(), Value::U32(2)),
     ]);
