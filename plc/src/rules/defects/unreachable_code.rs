@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::Site;
 use crate::analysis::flow::{self, Flow};
-use crate::ir::{Expr, Stmt, StmtKind, VarKind};
+use crate::ir::{self, Expr, Stmt, StmtKind, VarKind};
 use crate::rules::Subject;
 
 pub static RULE: Rule = Rule {
@@ -22,6 +22,10 @@ pub static RULE: Rule = Rule {
             "n := 1;"
         ),
         ladder!({Go: BOOL, Fan: BOOL}, "JMP(Done);", "XIC(Go)OTE(Fan);", "LBL(Done)NOP();"),
+        cordon_findings::Example::new(
+            "example.awl",
+            "FUNCTION FC 1 : VOID\nBEGIN\nNETWORK\nL MW 0\nJU DONE\nLOST: T MW 2\nDONE: T MW 4\nEND_FUNCTION\n",
+        ),
     ],
     misses: &[
         block!("VAR_INPUT a : BOOL; END_VAR VAR n : INT; END_VAR", "IF a THEN RETURN; END_IF;", "n := 1;"),
@@ -74,12 +78,14 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     findings
 }
 
-/// Whether all from `first` to the next label is the reader's own code, which takes the accumulators to that label.
+/// Whether `first` starts the reader's own code that takes the accumulators to a label, and a jump leads there.
 fn only_hands_over(subject: &Subject, code: &[Stmt], first: &Stmt) -> bool {
     let is_register =
         |expr: &Expr| expr.place().is_some_and(|place| subject.program[place.root].kind == VarKind::Scratch);
-    let following = code.iter().skip_while(|stmt| stmt.end <= first.number);
-    following
-        .take_while(|stmt| !matches!(stmt.kind, StmtKind::Label(_)))
-        .all(|stmt| matches!(&stmt.kind, StmtKind::Assign { target, .. } if is_register(target)))
+    let is_copy = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign { target, .. } if is_register(target));
+    let next = code.iter().skip_while(|stmt| stmt.end <= first.number).find(|stmt| !is_copy(stmt));
+    let Some(StmtKind::Label(label)) = next.map(|stmt| &stmt.kind) else { return false };
+    let mut is_target = false;
+    ir::walk(code, &mut |stmt| is_target |= matches!(stmt.kind, StmtKind::Jump(name) if name == *label));
+    is_target
 }
