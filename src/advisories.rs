@@ -1,7 +1,6 @@
 //! The CSAF advisories that the site has imported, kept in one file.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use cordon_findings::decode;
@@ -9,7 +8,8 @@ use cordon_plc::advisory::Advisory;
 use walkdir::WalkDir;
 
 use crate::config::Config;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
+use crate::files::{self, Access};
 
 const FILE: &str = "advisories.json";
 
@@ -22,9 +22,9 @@ pub struct Store {
 impl Store {
     pub fn open(config: &Config) -> Result<Self> {
         let path = config.data.join(FILE);
-        let advisories = match fs::read(&path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
-            read => serde_json::from_slice(&read.at(&path)?)
+        let advisories = match files::read_if_present(&path)? {
+            None => Vec::new(),
+            Some(bytes) => serde_json::from_slice(&bytes)
                 .map_err(|cause| Error::Settings { path, cause: cause.to_string() })?,
         };
         Ok(Self { folder: config.data.clone(), advisories })
@@ -62,15 +62,11 @@ impl Store {
     }
 
     fn save(&self) -> Result<()> {
-        let (path, json) = (self.folder.join(FILE), serde_json::to_vec(&self.advisories)?);
-        fs::create_dir_all(&self.folder).at(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder).at(&self.folder)?;
-        file.write_all(&json).at(&path)?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error).at(&path)
+        files::replace(&self.folder.join(FILE), &serde_json::to_vec(&self.advisories)?, Access::Owner)
     }
 }
 
-fn read(path: &Path) -> Result<Advisory, String> {
+pub fn read(path: &Path) -> Result<Advisory, String> {
     let bytes = fs::read(path).map_err(|cause| cause.to_string())?;
     Advisory::from_csaf(&decode(&bytes)).map_err(|cause| cause.to_string())
 }

@@ -17,6 +17,22 @@ pub enum Error {
     NoHome,
     #[error("{0}")]
     Usage(String),
+    #[error("`{0}` is locked by the site's policy, and cannot be set by a flag or a variable")]
+    Locked(String),
+    #[error(transparent)]
+    Git(#[from] crate::git::Error),
+    #[error(transparent)]
+    Fix(#[from] crate::fix::Error),
+    #[error("{0}")]
+    Daemon(String),
+    #[error(transparent)]
+    Bundle(#[from] cordon_airgap::bundle::BundleError),
+    #[error("{} is refused: {cause}", archive.display())]
+    Refused { archive: PathBuf, cause: cordon_airgap::bundle::BundleError },
+    #[error("the history database: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("the HTML report: {0}")]
+    Template(#[from] minijinja::Error),
     #[error("threads could not be started: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error(transparent)]

@@ -2,14 +2,23 @@
 
 mod advisories;
 mod audit;
+mod bundle;
 mod catalogue;
 mod cli;
 mod config;
+mod daemon;
 mod error;
+mod files;
+mod fix;
+mod git;
 mod input;
+mod interrupt;
 mod models;
+mod platform;
 mod report;
 mod shelves;
+mod store;
+mod tui;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

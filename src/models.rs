@@ -23,7 +23,7 @@ pub const BROKER_COMMAND: &str = "broker";
 const ENDPOINT_TIMEOUT_SECONDS: u64 = 120;
 
 pub struct Models<'a> {
-    config: &'a Config,
+    pub config: &'a Config,
     pub store: Store,
     device: DeviceChoice,
     broker: Option<Arc<Broker>>,
@@ -58,6 +58,12 @@ impl<'a> Models<'a> {
         program.arg(BROKER_COMMAND);
         self.broker = Some(Arc::new(Broker::start(program, policy)?));
         Ok(())
+    }
+
+    /// Tries the connection, and returns the names of the models there.
+    pub fn reach_endpoint(&mut self) -> Result<Vec<String>> {
+        self.start_broker(None)?;
+        Ok(Endpoint::connect(self.broker()?, self.config.settings.endpoint.model.clone())?.models()?)
     }
 
     pub fn has_broker(&self) -> bool {

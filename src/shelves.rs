@@ -5,7 +5,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cordon_guidelines::{Input, Shelf, is_document};
-use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::config::Config;
@@ -22,22 +21,26 @@ pub fn built_in(config: &Config) -> Shelf {
 
 /// What the user added for one project. `root` is canonical.
 pub fn project(config: &Config, root: &Path) -> Shelf {
-    Shelf::new(project_folder(config, root).join("guidelines"))
+    Shelf::new(config.project_folder(root).join("guidelines"))
 }
 
 /// A copy of the documents that the project's own file names.
 pub fn mirror(config: &Config, root: &Path) -> Shelf {
-    Shelf::new(project_folder(config, root).join("tree-guidelines"))
+    Shelf::new(config.project_folder(root).join("tree-guidelines"))
 }
 
 /// What the user added that applies in a folder: for it, for each folder above it, and for the site.
 pub fn applying_to(config: &Config, root: &Path) -> Vec<Shelf> {
-    root.ancestors().map(|folder| project(config, folder)).chain([site(config)]).collect()
+    root.ancestors()
+        .map(|folder| project(config, folder))
+        .chain([site(config)])
+        .filter(Shelf::exists)
+        .collect()
 }
 
-fn project_folder(config: &Config, root: &Path) -> PathBuf {
-    let hash = Sha256::digest(root.as_os_str().as_encoded_bytes());
-    config.data.join("projects").join(hex::encode(&hash[..12]))
+/// Word leaves `~$name.docx` beside an open document, and macOS `._name.pdf` on a stick.
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name.starts_with("~$")
 }
 
 /// The file, or the documents in the folder, each with its path. Links in a folder are not followed.
@@ -46,8 +49,6 @@ pub fn read_documents(start: &Path, name: impl Fn(&Path) -> String) -> Vec<(Path
         let origin = path.canonicalize()?.to_string_lossy().into_owned();
         Ok(Input { name: name(path), origin, bytes: read_limited(File::open(path)?)? })
     };
-    // Word leaves `~$name.docx` beside an open document, and macOS `._name.pdf` on a stick.
-    let is_hidden = |name: &str| name.starts_with('.') || name.starts_with("~$");
     let walk = WalkDir::new(start).sort_by_file_name().into_iter();
     let shown =
         walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(&entry.file_name().to_string_lossy()));

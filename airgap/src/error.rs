@@ -15,6 +15,8 @@ pub enum Error {
     Broker(String),
     #[error("the network could not be sealed: {0}")]
     Seal(String),
+    #[error("{0}")]
+    Signature(String),
 }
 
 impl Error {

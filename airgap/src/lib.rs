@@ -3,14 +3,17 @@
 
 mod address;
 mod broker;
+pub mod bundle;
 mod download;
 mod error;
 mod seal;
+mod signing;
 
 pub use broker::{Broker, Policy, Response, serve};
 pub use download::Downloader;
 pub use error::Error;
-pub use seal::seal;
+pub use seal::{confine_thread, seal};
+pub use signing::{NewKey, PublicKey, SecretKey, generate_key, signature_path};
 
 use ureq::tls::{RootCerts, TlsConfig};
 

@@ -1,5 +1,7 @@
 //! Takes the network away from this process and all that it starts, for good.
 
+use std::path::PathBuf;
+
 use crate::Error;
 
 /// Returns an error where the kernel cannot enforce the seal.
@@ -48,6 +50,33 @@ pub fn seal() -> Result<(), Error> {
     Err(Error::Seal("this system has no seccomp".to_owned()))
 }
 
+/// The second layer: the calling thread, and all that it starts, can then write only to devices and beneath these
+/// paths, and can use no TCP port. Returns an error where the kernel has no Landlock.
+#[cfg(target_os = "linux")]
+pub fn confine_thread(writable: &[PathBuf]) -> Result<(), Error> {
+    use landlock::{
+        ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
+        RulesetStatus, path_beneath_rules,
+    };
+
+    // Later versions would also stop the `ioctl` calls of a terminal or a GPU.
+    let (writes, ports) = (AccessFs::from_write(ABI::V4), AccessNet::from_all(ABI::V4));
+    let restrict = || -> Result<_, RulesetError> {
+        let rules = Ruleset::default().handle_access(writes)?.handle_access(ports)?.create()?;
+        let rules = rules.add_rules(path_beneath_rules(writable, writes))?;
+        rules.add_rules(path_beneath_rules(["/dev"], AccessFs::WriteFile))?.restrict_self()
+    };
+    match restrict().map_err(|cause| Error::Seal(cause.to_string()))?.ruleset {
+        RulesetStatus::NotEnforced => Err(Error::Seal("this kernel has no Landlock".to_owned())),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn confine_thread(_writable: &[PathBuf]) -> Result<(), Error> {
+    Err(Error::Seal("this system has no Landlock".to_owned()))
+}
+
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use std::io::ErrorKind::PermissionDenied;
@@ -61,6 +90,20 @@ mod tests {
         let output = test.arg("no_thread_or_child_can_connect").env(STAGE, stage).output().unwrap();
         let printed = String::from_utf8_lossy(&output.stdout);
         assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+    }
+
+    #[test]
+    fn a_confined_thread_and_its_children_write_only_where_they_may() {
+        let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let [own, other] = folders.each_ref().map(|folder| folder.path().to_owned());
+        let confined = std::thread::spawn(move || {
+            let enforced = super::confine_thread(std::slice::from_ref(&own)).is_ok();
+            std::fs::write(own.join("a"), "a").unwrap();
+            assert_eq!(std::fs::write(other.join("a"), "a").is_err(), enforced);
+            let child = Command::new("touch").arg(other.join("b")).output().unwrap();
+            assert_eq!(child.status.success(), !enforced);
+        });
+        confined.join().unwrap();
     }
 
     /// The seal cannot be undone, so the test starts itself again to seal, and once more as the sealed one's child.

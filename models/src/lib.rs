@@ -29,7 +29,7 @@ pub use error::{Error, Result};
 pub use language_model::{
     Completion, Constraint, Finish, Identity, LanguageModel, Message, Prompt, Request, Role, Tool, ToolCall,
 };
-pub use local::LocalModel;
+pub use local::{LocalModel, available_memory};
 pub use ops::{Backend, DeviceChoice};
 pub use presets::{DEFAULT_HUB, PRESETS, Preset, pull};
 pub use store::{Installed, Kind, Manifest, Store, sha256};

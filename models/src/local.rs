@@ -258,15 +258,20 @@ fn open(path: &Path, backend: &Backend) -> Result<(Gguf, Config)> {
     Ok((gguf, config))
 }
 
-fn require_memory(path: &Path, needed: u64) -> Result<()> {
-    let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
+/// In bytes, within any container's limit. `None` if the system does not say.
+pub fn available_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
     let in_container =
         system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    let available = system.available_memory().min(in_container);
-    // Zero means that the system would not say.
-    if available > 0 && needed > available {
-        return Err(Error::OutOfMemory { path: path.to_owned(), needed, available });
+    Some(system.available_memory().min(in_container)).filter(|&bytes| bytes > 0)
+}
+
+fn require_memory(path: &Path, needed: u64) -> Result<()> {
+    match available_memory() {
+        Some(available) if needed > available => {
+            Err(Error::OutOfMemory { path: path.to_owned(), needed, available })
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }

@@ -55,7 +55,7 @@ pub fn exclude_unchecked(files: &mut [FileEntry], selection: &Selection) {
     let has_rule = |rules: &[&Rule]| rules.iter().any(|rule| selection.includes(rule));
     let (checks_plc, checks_rtl) = (has_rule(cordon_plc::rules()), has_rule(cordon_hardware::rules()));
     for file in files.iter_mut().filter(|file| file.status == Status::Read) {
-        let is_rtl = file.format.is_some_and(|format| format.contains("verilog"));
+        let is_rtl = file.format.as_ref().is_some_and(|format| format.contains("verilog"));
         if (is_rtl && !checks_rtl) || (file.bodies.is_some() && !checks_plc) {
             (file.status, file.bodies) = (Status::Skipped, None);
             file.reason = Some("no selected rule applies to it".to_owned());
@@ -115,7 +115,7 @@ fn covered(file: &TreeFile, tree: &Tree, coverage: Coverage) -> FileEntry {
     FileEntry {
         path: file.path.clone(),
         sha256: file.sha256.clone(),
-        format: Some(coverage.format),
+        format: Some(coverage.format.to_owned()),
         lines: 0,
         status,
         reason,

@@ -7,6 +7,7 @@ use std::ops::Range;
 use cordon_findings::{Edit, Finding, Source, SourceId, Sources, Span};
 use sha2::{Digest, Sha256};
 
+use crate::report::pairing::{is_drawn, without_rung_numbers};
 use crate::report::{EditEntry, Excerpt, FindingEntry, FixEntry, Origin, Place, RelatedEntry, State};
 
 /// The most lines of a span that an excerpt shows.
@@ -62,19 +63,22 @@ pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
             id: hex::encode(
                 &Sha256::new_with_prefix(identity).chain_update(occurrence.to_le_bytes()).finalize()[..8],
             ),
-            rule: finding.rule.id,
+            rule: finding.rule.id.to_owned(),
             severity: finding.severity,
             confidence: (f64::from(finding.confidence) * 100.0).round() / 100.0,
             origin: finding.origin,
             state: State::New,
+            waiver: None,
+            exempt: None,
             message: finding.message.clone(),
-            cwe: finding.rule.cwe,
+            cwe: finding.rule.cwe.to_vec(),
             location: Place { symbol: finding.symbol.clone(), ..place(finding.span, sources) },
             label: finding.label.clone(),
             related: related
                 .map(|other| RelatedEntry { place: place(other.span, sources), label: other.label.clone() })
                 .collect(),
             evidence: finding.evidence.clone(),
+            figure: finding.figure.clone(),
             help: finding.help.clone(),
             citations: Vec::new(),
             fix: finding.fix.as_ref().map(|fix| fix_entry(finding.origin, fix.safe, &fix.edits, sources)),
@@ -83,10 +87,14 @@ pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
     findings.iter().map(entry).collect()
 }
 
-/// Holds no line, folder or white space, so that it lasts when code is moved or laid out anew.
+/// Holds no line, rung number, folder or white space, so that it lasts when code is moved or laid out anew.
 fn identity(finding: &Finding, source: &Source) -> [u8; 32] {
-    let code: String = source.slice(finding.span).split_whitespace().collect();
-    let parts = [finding.rule.id, source.file_name(), finding.symbol.as_deref().unwrap_or_default(), &code];
+    let (symbol, code) = (finding.symbol.as_deref().unwrap_or_default(), source.slice(finding.span));
+    let code = match is_drawn(symbol, code) {
+        true => without_rung_numbers(&finding.message),
+        false => code.split_whitespace().collect(),
+    };
+    let parts = [finding.rule.id, source.file_name(), &without_rung_numbers(symbol), &code];
     Sha256::digest(parts.join("\0")).into()
 }
 
@@ -96,6 +104,8 @@ pub fn fix_entry(origin: Origin, safe: bool, edits: &[Edit], sources: &Sources) 
         EditEntry {
             place: Place { excerpt: whole, ..place(edit.span, sources) },
             replacement: edit.replacement.clone(),
+            bytes: [edit.span.start, edit.span.end],
+            sha256: None,
         }
     };
     FixEntry { origin, safe, edits: edits.iter().map(edit).collect() }

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::Exit;
 use super::terminal::{self, Bars, Output};
-use crate::audit::{apply_project_file, mirror_tree};
-use crate::config::{Config, PROJECT_FILE, Preferences, parse_word};
+use crate::audit::{Request, Settled, project_file, shelves_of};
+use crate::config::{Config, parse_word};
 use crate::error::{At, Error, Result};
 use crate::input::Target;
 use crate::models::Models;
@@ -75,7 +75,7 @@ const NO_EMBEDDER: &str =
     "no embedder is installed, so search uses keywords alone; `cordon models pull embedder` adds one";
 
 pub fn run(command: Command, config: &Config) -> Result<Exit> {
-    super::seal();
+    super::seal(config);
     match command {
         Command::Add { paths, scope } => add(&paths, &scope, config),
         Command::Search(options) => search(&options, config),
@@ -106,8 +106,7 @@ fn add(paths: &[PathBuf], scope: &Scope, config: &Config) -> Result<Exit> {
     for start in paths {
         let name = |path: &Path| {
             let below = path.strip_prefix(start).ok().filter(|below| *below != Path::new(""));
-            let parts = below.or(path.file_name().map(Path::new)).unwrap_or(path).iter();
-            parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+            crate::files::slashed(below.or(path.file_name().map(Path::new)).unwrap_or(path))
         };
         let mut documents = shelves::read_documents(start, name);
         if documents.is_empty() {
@@ -186,16 +185,9 @@ fn search(options: &Search, config: &Config) -> Result<Exit> {
         (_, method) => method,
     };
     let target = Target::new(std::slice::from_ref(&options.project), None)?;
-    let (mut preferences, mut problems) = (Preferences::default(), Vec::new());
-    if let Err(cause) = apply_project_file(&mut preferences, &target.root, false) {
-        problems.push(format!("{PROJECT_FILE} was not used: {cause}"));
-    }
-    let mut shelves = shelves::applying_to(config, &target.root);
-    shelves.retain(Shelf::exists);
-    if !preferences.guidelines.is_empty() {
-        let folders = &preferences.guidelines;
-        shelves.insert(0, mirror_tree(config, &target, folders, embedder.as_ref(), &Bars, &mut problems)?);
-    }
+    let settled = Settled::new(&Request::default(), config, &target.root, project_file(&target.root))?;
+    let (folders, mut problems) = (&settled.preferences.guidelines, Vec::from_iter(settled.problem));
+    let mut shelves = shelves_of(config, &target, folders, embedder.as_ref(), &Bars, &mut problems)?;
     if options.built_in || shelves.is_empty() {
         shelves = vec![shelves::built_in(config)];
         shelves[0].update(Change::Mirror(built_in_packs()), embedder.as_ref(), &Bars)?;

@@ -1,19 +1,34 @@
 //! The command line: parses arguments, calls the library and prints.
 
 mod audit;
+mod bundle;
+mod config;
+mod daemon;
+mod delivery;
+mod doctor;
+mod findings;
+mod fix;
+mod flags;
 mod guidelines;
+mod hooks;
+mod manual;
+mod model_flags;
 mod models;
 mod plc;
+mod review;
 mod rules;
 mod terminal;
+mod tui;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use cordon_findings::STACK_BYTES;
 
-use crate::config::Config;
-use crate::error::Result;
+use crate::config::{Config, Places};
+use crate::error::{Error, Result};
+use crate::interrupt;
 
 #[derive(Parser)]
 #[command(name = "cordon", version, about, max_term_width = 110)]
@@ -26,9 +41,32 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, for the life of the process")]
 enum Command {
+    #[command(flatten)]
+    Configured(Configured),
+    /// Show and change the settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Print shell completions, or the manual page
+    Completions(manual::Arguments),
+    #[command(name = crate::models::BROKER_COMMAND, hide = true)]
+    Broker,
+}
+
+/// The commands that need the settings.
+#[derive(Subcommand)]
+enum Configured {
     /// Audit folders, files and archives
     Audit(audit::Arguments),
+    /// Report what a commit, a branch, a patch or uncommitted work introduces
+    Review(review::Arguments),
+    /// List, close and waive the findings of earlier runs
+    #[command(subcommand)]
+    Findings(findings::Command),
+    /// List and undo what `--fix` did, or fix a change on a branch of its own
+    #[command(subcommand)]
+    Fix(fix::Command),
     /// Look into PLC projects
     #[command(subcommand)]
     Plc(plc::Command),
@@ -41,8 +79,18 @@ enum Command {
     /// Install, run and time models
     #[command(subcommand)]
     Models(models::Command),
-    #[command(name = crate::models::BROKER_COMMAND, hide = true)]
-    Broker,
+    /// Review from git's hooks
+    #[command(subcommand)]
+    Hooks(hooks::Command),
+    /// Run queued reviews and audits in the background
+    Daemon(daemon::Arguments),
+    /// Go through findings and the queue in the terminal
+    Tui(tui::Arguments),
+    /// Carry Cordon across an air gap as one signed archive
+    #[command(subcommand)]
+    Bundle(bundle::Command),
+    /// Describe this installation, and test every rule on it
+    Doctor(doctor::Arguments),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,8 +116,8 @@ impl Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = match Cli::try_parse() {
-        Ok(cli) => run(cli).unwrap_or_else(|error| {
+    let exit = match Cli::command().try_get_matches() {
+        Ok(matches) => run(&matches).unwrap_or_else(|error| {
             terminal::error(&error);
             Exit::Failed
         }),
@@ -80,23 +128,77 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn run(cli: Cli) -> Result<Exit> {
-    terminal::exit_on_interrupt();
-    let config = Config::load()?;
+fn run(matches: &ArgMatches) -> Result<Exit> {
+    let cli = Cli::from_arg_matches(matches).map_err(|usage| Error::Usage(usage.to_string()))?;
+    interrupt::exit_with(Exit::Interrupted as i32, || {
+        terminal::Bars.clear();
+        crate::tui::leave();
+    });
+    let places = Places::find()?;
+    // These must work when the settings cannot be read.
+    let command = match cli.command {
+        Command::Config(command) => return config::run(command, &places),
+        Command::Completions(arguments) => return manual::run(arguments, Cli::command()),
+        Command::Broker => return Ok(cordon_airgap::serve().map(|()| Exit::Clean)?),
+        Command::Configured(command) => command,
+    };
+    let config = config::load(&places)?;
+    refuse_locked(matches, &config)?;
     let threads = cli.threads.map(usize::from).or(config.settings.threads).unwrap_or(0);
     rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global()?;
     // On one of the pool's threads, whose stacks the nesting limits are made for.
-    rayon::scope(|_| match cli.command {
-        Command::Audit(arguments) => audit::run(arguments, &config),
-        Command::Plc(command) => plc::run(command, &config),
-        Command::Rules(command) => rules::run(command),
-        Command::Guidelines(command) => guidelines::run(command, &config),
-        Command::Models(command) => models::run(command, &config),
-        Command::Broker => Ok(cordon_airgap::serve().map(|()| Exit::Clean)?),
+    rayon::scope(|_| match command {
+        Configured::Audit(arguments) => audit::run(arguments, &config),
+        Configured::Review(arguments) => review::run(arguments, &config),
+        Configured::Findings(command) => findings::run(command, &config),
+        Configured::Fix(command) => fix::run(command, &config),
+        Configured::Plc(command) => plc::run(command, &config),
+        Configured::Rules(command) => rules::run(command),
+        Configured::Guidelines(command) => guidelines::run(command, &config),
+        Configured::Models(command) => models::run(command, &config),
+        Configured::Hooks(command) => hooks::run(command, &config),
+        Configured::Daemon(arguments) => daemon::run(arguments, &config),
+        Configured::Tui(arguments) => tui::run(&arguments, &config),
+        Configured::Bundle(command) => bundle::run(command, &config, &places),
+        Configured::Doctor(arguments) => doctor::run(arguments, &config, &places),
     })
 }
 
+/// A flag has the name of the setting that it overrides, but for those named here.
+fn refuse_locked(matches: &ArgMatches, config: &Config) -> Result<()> {
+    let given = |id: &&str| {
+        matches!(matches.value_source(id), Some(ValueSource::CommandLine | ValueSource::EnvVariable))
+    };
+    for id in matches.ids().map(clap::Id::as_str).filter(given) {
+        let key = match id {
+            "trust_tree" => "trusted",
+            "no_history" => "history.enabled",
+            "workers" => "daemon.workers",
+            "watch" => "daemon.watch",
+            id => id,
+        };
+        if config.layers.locks(key) {
+            return Err(Error::Locked(key.to_owned()));
+        }
+    }
+    matches.subcommand().map_or(Ok(()), |(_, below)| refuse_locked(below, config))
+}
+
+/// Whether a flag of `audit`, or a global one, takes its value from this variable.
+pub fn reads_variable(name: &str) -> bool {
+    let all = Cli::command();
+    let mut flags = all
+        .get_arguments()
+        .chain(all.find_subcommand("audit").into_iter().flat_map(clap::Command::get_arguments));
+    flags.any(|flag| flag.get_env().is_some_and(|variable| variable == name))
+}
+
 /// For commands that read input and write no report. Where the kernel has no seal they run all the same.
-fn seal() {
+fn seal(config: &Config) {
+    seal_with(config, []);
+}
+
+fn seal_with(config: &Config, writable: impl IntoIterator<Item = std::path::PathBuf>) {
     let _ = cordon_airgap::seal();
+    crate::audit::confine(config, writable);
 }

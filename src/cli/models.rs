@@ -118,7 +118,7 @@ fn import(
     name: Option<String>,
     mix: Option<Quantization>,
 ) -> Result<Installed> {
-    super::seal();
+    super::seal(models.config);
     let whole = std::path::absolute(path).at(path)?;
     if whole.is_file() && mix.is_some() {
         return Err(Error::Usage(
@@ -162,7 +162,7 @@ fn embedder(models: &Models, name: &str) -> Result<Option<Embedder>> {
 fn answer(run: &Run, mut models: Models) -> Result<()> {
     let choice = Some(run.choice.model.as_str());
     models.start_broker(choice)?;
-    super::seal();
+    super::seal(models.config);
     let text = read_text(&run.prompt_file)?;
     if let Some(embedder) = embedder(&models, &run.choice.model)? {
         let vectors = embedder.embed(&text.lines().collect::<Vec<_>>(), &())?;
@@ -192,7 +192,7 @@ fn answer(run: &Run, mut models: Models) -> Result<()> {
 }
 
 fn time(options: &Bench, models: &Models) -> Result<()> {
-    super::seal();
+    super::seal(models.config);
     let Choice { model: name, output, .. } = &options.choice;
     if let Some(embedder) = embedder(models, name)? {
         let speed = bench::embedding(&embedder)?;

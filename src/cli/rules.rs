@@ -40,7 +40,7 @@ fn list(output: Output) -> Result<()> {
     let rules: Vec<RuleEntry> = catalogue::rules().map(RuleEntry::of).collect();
     let row = |rule: &RuleEntry| {
         let runs = if rule.default { "default" } else { "opt-in" };
-        [rule.id, rule.severity.name(), runs, rule.title].map(str::to_owned).to_vec()
+        [&rule.id, rule.severity.name(), runs, &rule.title].map(str::to_owned).to_vec()
     };
     output.print(&json!({"rules": rules}), || columns(rules.iter().map(row), ""))
 }
@@ -67,7 +67,31 @@ fn explain(rule: &Rule, output: Output) -> Result<()> {
     })
 }
 
+/// What came of running every rule on its own examples.
+#[derive(serde::Serialize)]
+pub struct SelfTest {
+    rules: usize,
+    examples: usize,
+    pub failures: Vec<String>,
+}
+
+impl std::fmt::Display for SelfTest {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { rules, examples, failures } = self;
+        write!(out, "{} of {examples} examples passed, for {rules} rules", examples - failures.len())
+    }
+}
+
 fn test(output: Output) -> Result<Exit> {
+    let tested = self_test();
+    output.print(&tested, || {
+        tested.failures.iter().map(|failure| format!("{failure}\n")).collect::<String>()
+            + &format!("{tested}\n")
+    })?;
+    Ok(Exit::of(!tested.failures.is_empty(), true))
+}
+
+pub fn self_test() -> SelfTest {
     let cases = catalogue::rules().flat_map(|rule| {
         let numbered =
             move |examples: &'static [Example], hit| (1..).zip(examples).map(move |case| (rule, hit, case));
@@ -78,13 +102,7 @@ fn test(output: Output) -> Result<Exit> {
         let kind = if hit { "hit" } else { "near miss" };
         failure(rule, example, hit).map(|cause| format!("{}, {kind} {number}: {cause}", rule.id))
     });
-    let failures: Vec<String> = failures.collect();
-    let (rules, examples) = (catalogue::rules().count(), cases.len());
-    output.print(&json!({"rules": rules, "examples": examples, "failures": failures}), || {
-        let listed: String = failures.iter().map(|failure| format!("{failure}\n")).collect();
-        format!("{listed}{} of {examples} examples passed, for {rules} rules\n", examples - failures.len())
-    })?;
-    Ok(Exit::of(!failures.is_empty(), true))
+    SelfTest { failures: failures.collect(), rules: catalogue::rules().count(), examples: cases.len() }
 }
 
 fn failure(rule: &Rule, example: &Example, hit: bool) -> Option<String> {

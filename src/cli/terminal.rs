@@ -10,9 +10,8 @@ use cordon_models::{Progress, Unit};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::Exit;
 use crate::error::{At, Result};
-use crate::report::printable;
+use crate::report::{json_text, printable};
 
 /// `--format`, for commands that write no report.
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -32,7 +31,7 @@ enum Format {
 impl Output {
     pub fn print(self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         match self.format {
-            Format::Json => print_exactly(&(serde_json::to_string_pretty(json)? + "\n")),
+            Format::Json => print_exactly(&json_text(json)?),
             Format::Text => print(&text()),
         }
     }
@@ -43,12 +42,22 @@ pub fn print(text: &str) -> Result<()> {
     write_result(anstream::stdout().lock(), text)
 }
 
+/// Leaves the progress bar running.
+pub fn print_above_bar(text: &str) -> Result<()> {
+    let bar = Bars.current().clone().unwrap_or_else(ProgressBar::hidden);
+    bar.suspend(|| write_all(anstream::stdout().lock(), text))
+}
+
 pub fn print_exactly(text: &str) -> Result<()> {
     write_result(io::stdout().lock(), text)
 }
 
-fn write_result(mut out: impl Write, text: &str) -> Result<()> {
+fn write_result(out: impl Write, text: &str) -> Result<()> {
     Bars.clear();
+    write_all(out, text)
+}
+
+fn write_all(mut out: impl Write, text: &str) -> Result<()> {
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         // The reader has seen enough, as `head` does.
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -75,13 +84,23 @@ fn remark(kind: &str, colour: AnsiColor, message: &dyn Display) {
     let _ = writeln!(anstream::stderr(), "{style}{kind}{style:#}: {}", printable(&message.to_string()));
 }
 
-/// Stored data is always replaced in one step, so there is nothing to undo.
-pub fn exit_on_interrupt() {
-    // If no handler can be set, the signal itself ends the process, and a shell shows the same code.
-    let _ = ctrlc::set_handler(|| {
-        Bars.clear();
-        std::process::exit(Exit::Interrupted as i32);
-    });
+/// Whether there is somebody to ask.
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// One line of an answer, trimmed. `None` at the end of input. The question may hold colour codes.
+pub fn ask(question: &str) -> Result<Option<String>> {
+    Bars.clear();
+    write!(anstream::stderr(), "{question}").at("standard error")?;
+    let mut answer = String::new();
+    Ok((io::stdin().read_line(&mut answer).at("standard input")? > 0).then(|| answer.trim().to_owned()))
+}
+
+/// What is typed is not shown.
+pub fn ask_secret(question: &str) -> Result<String> {
+    Bars.clear();
+    rpassword::prompt_password(question).at("the terminal")
 }
 
 /// One progress bar at a time on a terminal; elsewhere, one line for each stage.
@@ -99,6 +118,8 @@ impl Bars {
         }
     }
 }
+
+impl crate::audit::Watcher for Bars {}
 
 impl Progress for Bars {
     fn start(&self, stage: &str, total: u64, unit: Unit) {

@@ -1,27 +1,31 @@
 //! The user's own settings, and where Cordon keeps its data.
 
+mod layers;
 mod project;
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::{env, fs, io};
 
 use cordon_findings::Severity;
 use cordon_models::DeviceChoice;
+pub use layers::{Layers, read_file};
 pub use project::{PROJECT_FILE, Preferences, ProjectRequest};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error, Result};
+use crate::files;
 
 pub struct Config {
-    /// Holds models and guideline indexes.
+    /// See [`Places::data`].
     pub data: PathBuf,
     pub settings: Settings,
+    pub layers: Layers,
 }
 
 /// `config.toml`.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub fail_on: FailOn,
@@ -35,9 +39,11 @@ pub struct Settings {
     /// Trees in these folders are audited as with `--trust-tree`.
     pub trusted: Vec<PathBuf>,
     pub endpoint: EndpointSettings,
+    pub history: HistorySettings,
+    pub daemon: DaemonSettings,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EndpointSettings {
     pub urls: Vec<String>,
@@ -48,32 +54,89 @@ pub struct EndpointSettings {
     pub timeout_seconds: Option<u64>,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HistorySettings {
+    pub enabled: bool,
+    /// How many runs of each project, and how many finished jobs, are kept.
+    pub runs: u32,
+}
+
+impl Default for HistorySettings {
+    fn default() -> Self {
+        Self { enabled: true, runs: 100 }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DaemonSettings {
+    pub workers: std::num::NonZeroUsize,
+    /// Whatever appears in these folders is audited.
+    pub watch: Vec<PathBuf>,
+    pub on: Vec<EventCommand>,
+}
+
+impl Default for DaemonSettings {
+    fn default() -> Self {
+        Self { workers: std::num::NonZeroUsize::MIN, watch: Vec::new(), on: Vec::new() }
+    }
+}
+
+/// The user's own command, to run when a job ends.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EventCommand {
+    pub event: Event,
+    /// The program and its arguments. No shell reads them.
+    pub run: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Event {
+    /// Any job that gave a report.
+    Finished,
+    /// A report with a finding at or above `fail_on`.
+    Findings,
+    Incomplete,
+    /// A job that gave no report.
+    Failed,
+}
+
+/// Where Cordon keeps things. They are known even when the settings cannot be read.
+pub struct Places {
+    /// Holds models, guidelines, history and snapshots. Absolute.
+    pub data: PathBuf,
+    pub settings_file: PathBuf,
+    /// Where a bundle installs the program.
+    pub programs: PathBuf,
+}
+
+impl Places {
+    pub fn find() -> Result<Self> {
+        if let Some(home) = env::var_os("CORDON_HOME").filter(|home| !home.is_empty()) {
+            let data = std::path::absolute(&home).at(home)?;
+            return Ok(Self { settings_file: data.join("config.toml"), programs: data.join("bin"), data });
+        }
+        let usual = directories::ProjectDirs::from("", "", "cordon").ok_or(Error::NoHome)?;
+        let data = usual.data_local_dir().to_owned();
+        let programs =
+            directories::BaseDirs::new().and_then(|base| base.executable_dir().map(Path::to_owned));
+        let settings_file = usual.config_dir().join("config.toml");
+        Ok(Self { settings_file, programs: programs.unwrap_or_else(|| data.join("bin")), data })
+    }
+}
+
 impl Config {
-    /// The user's file, and over it the variables that have no flag.
-    pub fn load() -> Result<Self> {
-        let (data, file) = match env::var_os("CORDON_HOME").filter(|home| !home.is_empty()) {
-            Some(home) => (PathBuf::from(&home), Path::new(&home).join("config.toml")),
-            None => {
-                let usual = directories::ProjectDirs::from("", "", "cordon").ok_or(Error::NoHome)?;
-                (usual.data_local_dir().to_owned(), usual.config_dir().join("config.toml"))
-            }
-        };
-        let mut settings: Settings = match fs::read(&file) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Settings::default(),
-            read => parse_toml(&cordon_findings::decode(&read.at(&file)?))
-                .map_err(|cause| Error::Settings { path: file, cause })?,
-        };
-        let variable = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
-        let endpoint = &mut settings.endpoint;
-        if let Some(urls) = variable("CORDON_ENDPOINT_URLS") {
-            endpoint.urls = urls.split(',').map(|url| url.trim().to_owned()).collect();
-        }
-        if let Some(key) = variable("CORDON_ENDPOINT_KEY") {
-            endpoint.key = key;
-        }
-        endpoint.model = variable("CORDON_ENDPOINT_MODEL").or(endpoint.model.take());
-        settings.hub = variable("CORDON_HUB").or(settings.hub);
-        Ok(Self { data, settings })
+    pub fn load(places: &Places) -> Result<Self> {
+        let layers = Layers::load(&places.settings_file)?;
+        Ok(Self { data: places.data.clone(), settings: layers.settings()?, layers })
+    }
+
+    /// Where the data of one project is kept. `root` is canonical.
+    pub fn project_folder(&self, root: &Path) -> PathBuf {
+        self.data.join("projects").join(&files::sha256(root.as_os_str().as_encoded_bytes())[..24])
     }
 
     /// `root` is canonical. A relative entry would mean another folder wherever the user stood, so it trusts nothing.

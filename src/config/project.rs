@@ -1,10 +1,10 @@
 //! The audited tree's `.cordon.toml`. Unless the tree is trusted it may add checks, and may take none away.
 
 use cordon_findings::Selection;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use super::{FailOn, parse_toml};
+use super::{FailOn, Layers, parse_toml};
 use crate::catalogue;
 
 pub const PROJECT_FILE: &str = ".cordon.toml";
@@ -28,7 +28,7 @@ pub struct Preferences {
 }
 
 /// One thing that the project's file asked for.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProjectRequest {
     pub key: String,
     /// As TOML; left out for a key that a project may not set.
@@ -43,16 +43,25 @@ enum Refusal {
     Untrusted,
     #[error("a project's file cannot set it")]
     NotForProjects,
+    #[error("the site's policy locks it")]
+    Locked,
     #[error("{0}")]
     Invalid(String),
 }
 
 impl Preferences {
     /// An error means that some check that the file meant to add may be missing.
-    pub fn apply_project_file(&mut self, text: &str, trusted: bool) -> Result<Vec<ProjectRequest>, String> {
+    pub fn apply_project_file(
+        &mut self,
+        text: &str,
+        trusted: bool,
+        layers: &Layers,
+    ) -> Result<Vec<ProjectRequest>, String> {
         let (mut changed, mut requests) = (self.clone(), Vec::new());
         for (key, value) in parse_toml::<Table>(text)? {
-            let refusal = changed.apply(&key, &value, trusted).err();
+            let is_locked = ["fail_on", "select", "ignore"].contains(&key.as_str()) && layers.locks(&key);
+            let refusal =
+                if is_locked { Some(Refusal::Locked) } else { changed.apply(&key, &value, trusted).err() };
             let shown = match &refusal {
                 Some(Refusal::Invalid(cause)) => return Err(format!("`{key}`: {cause}")),
                 Some(Refusal::NotForProjects) => None,

@@ -138,16 +138,11 @@ impl Target {
     fn judge(&self, entry: &DirEntry, path: &str, exclude: &[String]) -> Option<Found> {
         let skip = |reason: &str| Some(Found::Left(Content::Skipped(reason.to_owned())));
         let (kind, named) = (entry.file_type(), entry.depth() == 0);
-        if !named
-            && exclude.iter().any(|excluded| Path::new(path) == Path::new(excluded.trim_start_matches("./")))
-        {
-            skip("excluded by the project's settings")
+        let is_tool_folder = kind.is_dir() && is_tool_folder(entry.path());
+        if let Some(reason) = reason_to_skip(path, is_tool_folder, exclude).filter(|_| !named) {
+            skip(reason)
         } else if kind.is_dir() {
-            if !named && is_tool_folder(entry.path()) {
-                skip("a build, dependency or tool folder")
-            } else {
-                None
-            }
+            None
         } else if kind.is_symlink() {
             Some(self.judge_link(entry.path(), path))
         } else if kind.is_file() || named {
@@ -177,6 +172,14 @@ impl Target {
             return Found::File { location: target, named: false };
         }
         Found::Left(Content::Skipped(format!("a link to {}", if shown.is_empty() { "." } else { &shown })))
+    }
+}
+
+pub(super) fn reason_to_skip(path: &str, is_tool_folder: bool, exclude: &[String]) -> Option<&'static str> {
+    if exclude.iter().any(|excluded| Path::new(path) == Path::new(excluded.trim_start_matches("./"))) {
+        Some("excluded by the project's settings")
+    } else {
+        is_tool_folder.then_some("a build, dependency or tool folder")
     }
 }
 

@@ -54,7 +54,12 @@ const CLOSED_ARCHIVES: &[&str] = &["7z", "rar", "tar", "tgz", "gz", "bz2", "xz",
 pub fn is_tool_folder(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     // In embedded projects `target` often holds sources; Cargo marks its own.
-    TOOL_FOLDERS.contains(&name) || (name == "target" && path.join("CACHEDIR.TAG").exists())
+    is_tool_folder_name(name) || (name == "target" && path.join("CACHEDIR.TAG").exists())
+}
+
+/// `path` has `/` between its parts.
+pub fn is_tool_folder_name(path: &str) -> bool {
+    TOOL_FOLDERS.contains(&path.rsplit('/').next().unwrap_or(path))
 }
 
 /// The format of a file whose suffix means code.

@@ -3,18 +3,21 @@
 mod discover;
 mod kinds;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cordon_findings::{Coverage, Outcome, SourceId, Sources, decode, is_binary};
 use cordon_vendor_parsers::{Binary, open_binary};
 pub use discover::{Found, Target};
-pub use kinds::{is_other_than_plc, may_be_code, promised_format};
+pub use kinds::{is_other_than_plc, is_tool_folder, may_be_code, promised_format};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::error::{At, Result};
+use crate::files;
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -45,6 +48,14 @@ pub enum Content {
     Archive { source: SourceId, format: &'static str },
     Unread { format: &'static str, reason: String },
     Skipped(String),
+}
+
+/// A file of a tree that is not on disk.
+#[derive(Clone, PartialEq)]
+pub enum Blob {
+    Bytes(Arc<[u8]>),
+    Unread(String),
+    Skipped(&'static str),
 }
 
 enum Loaded {
@@ -80,10 +91,41 @@ impl Tree {
         Ok(tree)
     }
 
+    /// A tree that is not on disk, such as a commit's, in path order.
+    pub fn of(files: &BTreeMap<String, Blob>, exclude: &[String]) -> Self {
+        let mut found = BTreeMap::new();
+        for (path, blob) in files {
+            let folders = path.match_indices('/').map(|(end, _)| (&path[..end], &path[..=end]));
+            let mut reasons = folders.chain([(path.as_str(), path.as_str())]).filter_map(|(name, shown)| {
+                let is_tool_folder = name != path && kinds::is_tool_folder_name(name);
+                Some((shown, discover::reason_to_skip(name, is_tool_folder, exclude)?))
+            });
+            match reasons.next() {
+                Some((shown, reason)) => found.insert(shown, Err(reason)),
+                None => found.insert(path.as_str(), Ok(blob)),
+            };
+        }
+        let load = |(path, found): (&str, Result<&Blob, &str>)| {
+            let (sha256, loaded) = match found {
+                Ok(Blob::Bytes(bytes)) => (Some(files::sha256(bytes)), interpret(path, bytes)),
+                Ok(Blob::Unread(cause)) => (None, Loaded::Left(unread(path, cause))),
+                Ok(&Blob::Skipped(reason)) | Err(reason) => {
+                    (None, Loaded::Left(Content::Skipped(reason.to_owned())))
+                }
+            };
+            (path.to_owned(), sha256, loaded)
+        };
+        let mut tree = Self::default();
+        for (path, sha256, loaded) in found.into_par_iter().map(load).collect::<Vec<_>>() {
+            tree.add(path, sha256, loaded, false);
+        }
+        tree
+    }
+
     /// Adds a file that is not on disk.
     pub fn add_bytes(&mut self, path: String, bytes: &[u8]) {
         let loaded = interpret(&path, bytes);
-        self.add(path, Some(hex::encode(Sha256::digest(bytes))), loaded, true);
+        self.add(path, Some(files::sha256(bytes)), loaded, true);
     }
 
     fn add(&mut self, path: String, sha256: Option<String>, loaded: Loaded, named: bool) {
@@ -163,7 +205,7 @@ fn unread(path: &str, reason: impl ToString) -> Content {
     Content::Unread { format: promised_format(path).unwrap_or("unknown"), reason: reason.to_string() }
 }
 
-fn too_large() -> io::Error {
+pub fn too_large() -> io::Error {
     io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20))
 }
 

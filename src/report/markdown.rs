@@ -1,9 +1,10 @@
 //! The report as Markdown. Text from the audited tree stays text.
 
-use super::{FindingEntry, Place, Report, code_line, printable, summary};
+use super::{FindingEntry, Place, Report, code_line, model, printable, summary};
 
 pub fn render(report: &Report) -> String {
-    let mut blocks = vec!["# Cordon audit".to_owned(), format!("**Verdict: {}**", summary::verdict(report))];
+    let mut blocks =
+        vec![format!("# {}", summary::title(report)), format!("**Verdict: {}**", summary::verdict(report))];
     let mut lines = summary::lines(report);
     lines.push(("run", format!("{} {}, {}", report.tool.name, report.tool.version, report.run.started)));
     blocks.push(list(lines.iter().map(|(label, text)| format!("{label}: {text}"))));
@@ -20,6 +21,13 @@ pub fn render(report: &Report) -> String {
         blocks.push("## Findings".to_owned());
         blocks.extend(report.findings.iter().flat_map(|entry| finding(entry, report)));
     }
+    let fixed = list(report.fixed.iter().map(summary::fixed));
+    let idle = list(report.idle_waivers.iter().map(ToString::to_string));
+    for (title, items) in [("## Fixed", fixed), ("## Waivers that waive nothing", idle)] {
+        if !items.is_empty() {
+            blocks.extend([title.to_owned(), items]);
+        }
+    }
     for listing in &report.tables {
         blocks.extend([format!("## {}", escape(&listing.title)), table(&listing.columns, &listing.rows)]);
     }
@@ -30,7 +38,12 @@ pub fn render(report: &Report) -> String {
         blocks.extend(["## Notes".to_owned(), notes]);
     }
     let files = report.files.iter().map(|file| {
-        let cells = [Some(file.path.as_str()), Some(file.status.name()), file.format, file.sha256.as_deref()];
+        let cells = [
+            Some(file.path.as_str()),
+            Some(file.status.name()),
+            file.format.as_deref(),
+            file.sha256.as_deref(),
+        ];
         cells.map(|cell| cell.unwrap_or_default().to_owned()).to_vec()
     });
     let header = ["File", "Status", "Format", "SHA-256"].map(str::to_owned);
@@ -39,22 +52,28 @@ pub fn render(report: &Report) -> String {
 }
 
 fn finding(finding: &FindingEntry, report: &Report) -> Vec<String> {
-    let at = |place: &Place| format!("{}:{}", place.path, place.line);
     let code = |place: &Place| fenced("", place.excerpt.around(&place.excerpt.code).lines());
     let symbol = finding.location.symbol.as_ref().map(|symbol| format!(", in {symbol}")).unwrap_or_default();
     let mut blocks = vec![
         format!("### {}: {}", finding.severity.name(), escape(&finding.message)),
-        format!("`{}` at {} (id `{}`)", finding.rule, escape(&(at(&finding.location) + &symbol)), finding.id),
+        format!(
+            "`{}` at {} (id `{}`, {})",
+            printable(&finding.rule).replace('`', "'"),
+            escape(&format!("{}{symbol}", finding.location)),
+            finding.id,
+            finding.state.name()
+        ),
         code(&finding.location),
     ];
     for related in &finding.related {
-        blocks
-            .extend([escape(&format!("At {}: {}", at(&related.place), related.label)), code(&related.place)]);
+        blocks.extend([escape(&format!("At {}: {}", related.place, related.label)), code(&related.place)]);
     }
     let references =
         report.rules.iter().filter(|rule| rule.id == finding.rule).map(|rule| rule.references().join(", "));
     let facts = (finding.evidence.iter().map(|evidence| format!("Evidence: {evidence}")))
         .chain(finding.help.iter().map(|help| format!("Help: {help}")))
+        .chain(model::remarks(finding).into_iter().map(|(label, text)| format!("{label}: {text}")))
+        .chain(summary::standing(finding).map(|standing| format!("Standing: {standing}")))
         .chain(references.filter(|all| !all.is_empty()).map(|all| format!("Standards: {all}")));
     blocks.push(list(facts));
     for citation in &finding.citations {

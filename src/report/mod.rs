@@ -1,21 +1,27 @@
 //! The report. Its JSON form is the public contract, and every other format is a view of the same value.
 
+mod finding;
+mod html;
 mod markdown;
+pub mod model;
+pub mod pairing;
 mod sarif;
-mod summary;
-mod text;
+pub mod summary;
+pub mod text;
 
+use std::collections::HashMap;
 use std::fmt;
 
 pub use cordon_findings::Origin;
-use cordon_findings::{Bodies, Rule, Severity, Status, Table};
-use cordon_guidelines::Citation;
-use cordon_models::Identity;
-use serde::Serialize;
+use cordon_findings::{Bodies, Severity, Status, Table};
+pub use finding::*;
+pub use model::ModelWork;
+use serde::{Deserialize, Serialize};
 pub use summary::source_of;
-pub use text::{code_line, columns, printable};
+pub use text::{code_line, columns, json_text, printable};
 
 use crate::config::{FailOn, ProjectRequest};
+use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -24,24 +30,35 @@ pub enum Format {
     Json,
     Sarif,
     Markdown,
+    Html,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
     pub schema: u32,
     /// All that may differ between two equal runs.
     pub run: Run,
     pub tool: Tool,
     pub network: Network,
+    /// Whether the kernel kept the process from writing outside its own folders.
+    pub confined: bool,
     pub complete: bool,
     pub verdict: Verdict,
     /// What went wrong that is no one file's gap. Each makes the report incomplete.
     pub problems: Vec<String>,
     pub settings: Settings,
+    pub history: HistoryUse,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<ChangeEntry>,
     pub search: Search,
     pub model: ModelWork,
     pub files: Vec<FileEntry>,
     pub findings: Vec<FindingEntry>,
+    /// Gone since the last run, or in a review, removed by the change.
+    pub fixed: Vec<FixedEntry>,
+    pub idle_waivers: Vec<IdleWaiver>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixing: Option<Fixing>,
     /// The rules that the findings name.
     pub rules: Vec<RuleEntry>,
     pub tables: Vec<Table>,
@@ -51,37 +68,58 @@ impl Report {
     pub const SCHEMA: u32 = 1;
 
     /// Text holds colour codes, which the terminal layer drops where they are not wanted.
-    pub fn render(&self, format: Format) -> serde_json::Result<String> {
+    pub fn render(&self, format: Format) -> Result<String> {
         Ok(match format {
             Format::Text => text::render(self),
             Format::Markdown => markdown::render(self),
-            Format::Json => serde_json::to_string_pretty(self)? + "\n",
-            Format::Sarif => serde_json::to_string_pretty(&sarif::log(self))? + "\n",
+            Format::Html => html::render(self)?,
+            Format::Json => json_text(self)?,
+            Format::Sarif => json_text(&sarif::log(self))?,
         })
     }
 
     pub fn fails(&self) -> bool {
-        self.findings.iter().any(|finding| self.settings.fail_on.fails(finding.severity))
+        let mut counted =
+            self.findings.iter().filter(|finding| !finding.is_waived() && finding.exempt.is_none());
+        counted.any(|finding| self.settings.fail_on.fails(finding.severity))
+    }
+
+    /// Derives what follows from the findings, files and problems, once those are final.
+    pub fn conclude(&mut self) {
+        self.complete = self.problems.is_empty() && self.files.iter().all(|file| !file.has_gap());
+        self.verdict = Verdict::of(&self.findings, self.complete);
+        let hashes: HashMap<&str, &Option<String>> =
+            self.files.iter().map(|file| (file.path.as_str(), &file.sha256)).collect();
+        for edit in
+            self.findings.iter_mut().flat_map(|finding| &mut finding.fix).flat_map(|fix| &mut fix.edits)
+        {
+            edit.sha256 = hashes.get(edit.place.path.as_str()).and_then(|&hash| hash.clone());
+        }
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
     pub started: String,
     pub seconds: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tool {
-    pub name: &'static str,
-    pub version: &'static str,
+    pub name: String,
+    pub version: String,
+    /// Of the program. It takes longer to hash than a small audit takes, so only HTML and signed reports have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
 }
 
 impl Tool {
-    pub const THIS: Self = Self { name: "cordon", version: env!("CARGO_PKG_VERSION") };
+    pub fn this() -> Self {
+        Self { name: "cordon".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned(), sha256: None }
+    }
 }
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Network {
     Blocked,
@@ -89,7 +127,7 @@ pub enum Network {
     Unenforced,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Red,
@@ -98,8 +136,16 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn of(findings: &[FindingEntry], complete: bool) -> Self {
-        match findings.iter().map(|finding| finding.severity).max() {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Red => "red",
+            Self::Yellow => "yellow",
+            Self::Green => "green",
+        }
+    }
+
+    fn of(findings: &[FindingEntry], complete: bool) -> Self {
+        match findings.iter().filter(|finding| !finding.is_waived()).map(|finding| finding.severity).max() {
             Some(Severity::High | Severity::Critical) => Self::Red,
             None if complete => Self::Green,
             _ => Self::Yellow,
@@ -108,7 +154,7 @@ impl Verdict {
 }
 
 /// What was in force, and what the audited tree asked for.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Settings {
     pub fail_on: FailOn,
     pub select: Vec<String>,
@@ -116,10 +162,13 @@ pub struct Settings {
     pub rules_run: usize,
     pub trusted: bool,
     pub project: Vec<ProjectRequest>,
+    /// The hash of the `--baseline` report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
 }
 
 /// How guidelines were searched for citations.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Search {
     None,
@@ -127,48 +176,85 @@ pub enum Search {
     Hybrid,
 }
 
-#[derive(Debug, Serialize)]
+/// How the run used the project's history.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
-pub enum ModelWork {
+pub enum HistoryUse {
+    #[default]
     Off,
-    NotInstalled,
-    /// No finding was of a kind to patch.
-    NotNeeded,
-    Failed,
-    Ran {
-        #[serde(flatten)]
-        identity: Identity,
-        tried: usize,
-        verified: usize,
+    Recorded,
+    /// Every finding then shows as new, and no stored waiver counts.
+    Failed {
+        cause: String,
     },
 }
 
-#[derive(Debug, Serialize)]
+/// What a review was about.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChangeEntry {
+    pub description: String,
+    /// The commits on each side, where a side is one.
+    pub old: Option<String>,
+    pub new: Option<String>,
+    /// Each renamed file's old and new path.
+    pub renamed: Vec<(String, String)>,
+    pub deleted: Vec<String>,
+    /// How many untouched files were analysed with the change.
+    pub context_files: usize,
+    /// The untouched files that could not be read whole before the change either.
+    pub context_gaps: Vec<String>,
+}
+
+/// What `--fix` did.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Fixing {
+    pub dry_run: bool,
+    /// What `cordon fix undo` takes.
+    pub snapshot: Option<u64>,
+    /// The ids of the findings.
+    pub applied: Vec<String>,
+    pub left: Vec<LeftFix>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LeftFix {
+    pub id: String,
+    pub place: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FileEntry {
     pub path: String,
     pub sha256: Option<String>,
-    pub format: Option<&'static str>,
+    pub format: Option<String>,
     pub lines: u32,
     pub status: Status,
     pub reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bodies: Option<Bodies>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<RemarkEntry>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<RemarkEntry>,
 }
 
 impl FileEntry {
+    /// Whether a path is this file, or lies in it, as in a folder or an archive.
+    pub fn holds(&self, path: &str) -> bool {
+        let rest = path.strip_prefix(self.path.trim_end_matches('/'));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     pub fn has_gap(&self) -> bool {
         matches!(self.status, Status::Partial | Status::Unread)
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RemarkEntry {
     /// Set when the place is in another file, such as a member of the archive.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     pub line: Option<u32>,
     pub message: String,
@@ -181,104 +267,5 @@ impl fmt::Display for RemarkEntry {
             (None, Some(line)) => write!(out, "line {line}: {}", self.message),
             (_, None) => out.write_str(&self.message),
         }
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct FindingEntry {
-    pub id: String,
-    pub rule: &'static str,
-    pub severity: Severity,
-    pub confidence: f64,
-    pub origin: Origin,
-    pub state: State,
-    pub message: String,
-    pub cwe: &'static [u32],
-    pub location: Place,
-    pub label: Option<String>,
-    pub related: Vec<RelatedEntry>,
-    pub evidence: Vec<String>,
-    pub help: Option<String>,
-    pub citations: Vec<Citation>,
-    pub fix: Option<FixEntry>,
-}
-
-#[derive(Debug, Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    New,
-}
-
-/// Lines and columns count from 1, in characters. `end_column` is one past the last.
-#[derive(Debug, Serialize)]
-pub struct Place {
-    pub path: String,
-    pub line: u32,
-    pub end_line: u32,
-    pub column: u32,
-    pub end_column: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub symbol: Option<String>,
-    pub excerpt: Excerpt,
-}
-
-/// The code at a place, between the rest of its first and last lines. Long lines and spans are cut.
-#[derive(Debug, Serialize)]
-pub struct Excerpt {
-    pub before: String,
-    pub code: String,
-    pub after: String,
-}
-
-impl Excerpt {
-    /// The lines with other code in the middle.
-    pub fn around(&self, code: &str) -> String {
-        [&self.before, code, &self.after].concat()
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct RelatedEntry {
-    #[serde(flatten)]
-    pub place: Place,
-    pub label: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct FixEntry {
-    /// A model's patch is in the report only if the rules, run again, accepted it.
-    pub origin: Origin,
-    pub safe: bool,
-    pub edits: Vec<EditEntry>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct EditEntry {
-    #[serde(flatten)]
-    pub place: Place,
-    pub replacement: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct RuleEntry {
-    pub id: &'static str,
-    pub title: &'static str,
-    pub explanation: &'static str,
-    pub severity: Severity,
-    pub default: bool,
-    pub cwe: &'static [u32],
-    pub standards: &'static [&'static str],
-}
-
-impl RuleEntry {
-    pub fn of(rule: &Rule) -> Self {
-        let Rule { id, title, explanation, severity, default, cwe, standards, .. } = *rule;
-        Self { id, title, explanation, severity, default, cwe, standards }
-    }
-
-    /// Such as `CWE-369` and `PLCopen CP8`.
-    pub fn references(&self) -> Vec<String> {
-        let weaknesses = self.cwe.iter().map(|number| format!("CWE-{number}"));
-        weaknesses.chain(self.standards.iter().map(ToString::to_string)).collect()
     }
 }

@@ -4,7 +4,7 @@ use cordon_findings::Severity;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{FileEntry, FindingEntry, FixEntry, Place, Report, RuleEntry, summary};
+use super::{FileEntry, FindingEntry, FixEntry, Place, Report, RuleEntry, State, WaiverKind, model, summary};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -33,6 +33,9 @@ pub fn log(report: &Report) -> Value {
             "network": report.network,
             "settings": report.settings,
             "model": report.model,
+            "change": report.change,
+            "fixed": report.fixed,
+            "idleWaivers": report.idle_waivers,
             "tables": report.tables,
         },
     });
@@ -65,6 +68,12 @@ fn result(finding: &FindingEntry, report: &Report) -> Value {
     let related = finding.related.iter().enumerate().map(|(id, related)| {
         json!({"id": id, "physicalLocation": physical(&related.place), "message": message(&related.label)})
     });
+    let suppressions = finding.waiver.iter().map(|waiver| {
+        let in_source = matches!(waiver.kind, WaiverKind::Comment | WaiverKind::Pragma);
+        let kind = if in_source { "inSource" } else { "external" };
+        json!({"kind": kind, "status": "accepted", "justification": waiver.to_string()})
+    });
+    let remarks = model::remarks(finding).into_iter().map(|(label, text)| format!("{label}: {text}"));
     json!({
         "ruleId": finding.rule,
         "ruleIndex": report.rules.iter().position(|rule| rule.id == finding.rule).map_or(-1, |index| index as i64),
@@ -73,10 +82,14 @@ fn result(finding: &FindingEntry, report: &Report) -> Value {
         "locations": [location],
         "relatedLocations": related.collect::<Value>(),
         "partialFingerprints": {"cordonId/v1": finding.id},
+        "baselineState": if finding.state == State::New { "new" } else { "unchanged" },
+        "suppressions": suppressions.collect::<Value>(),
         "fixes": finding.fix.iter().map(fix).collect::<Value>(),
         "properties": {
             "severity": finding.severity,
             "confidence": finding.confidence,
+            "origin": finding.origin,
+            "remarks": remarks.collect::<Value>(),
             "evidence": finding.evidence,
             "help": finding.help,
             "citations": finding.citations,

@@ -1,4 +1,4 @@
-//! The sentences that the text and Markdown views share.
+//! The sentences that the views share.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,24 +6,41 @@ use std::path::Path;
 use cordon_findings::{Severity, Status};
 use similar::TextDiff;
 
-use super::{FileEntry, FixEntry, ModelWork, Network, Origin, Report, Verdict};
+use super::{
+    ChangeEntry, Exemption, FileEntry, FindingEntry, FixEntry, FixedEntry, Fixing, HistoryUse, Network,
+    Origin, Report, State,
+};
 use crate::config::PROJECT_FILE;
 
 pub const LIMITS: &str =
     "Rules find the faults that they describe. They cannot tell whether the code meets its specification.";
 
+pub fn title(report: &Report) -> &'static str {
+    if report.change.is_some() { "Cordon review" } else { "Cordon audit" }
+}
+
 pub fn verdict(report: &Report) -> String {
-    let colour = match report.verdict {
-        Verdict::Red => "red",
-        Verdict::Yellow => "yellow",
-        Verdict::Green => "green",
+    let waived = match report.findings.iter().filter(|finding| finding.is_waived()).count() {
+        0 => String::new(),
+        count => format!(", {count} waived"),
     };
-    format!("{colour}, {}", if report.complete { "complete" } else { "incomplete" })
+    format!("{}, {}{waived}", report.verdict.name(), if report.complete { "complete" } else { "incomplete" })
 }
 
 /// Each a label and its text.
 pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
-    let mut lines = vec![("findings", findings(report)), ("files", files(report))];
+    let mut lines = report.change.as_ref().map(change).unwrap_or_default();
+    lines.push(("findings", findings(report)));
+    let count = |state| report.findings.iter().filter(|finding| finding.state == state).count();
+    if count(State::New) < report.findings.len() || !report.fixed.is_empty() {
+        let [new, known, waived] = State::ALL.map(|state| (count(state), state.name()));
+        lines.push(("states", tally([new, known, waived, (report.fixed.len(), "fixed")])));
+    }
+    if let HistoryUse::Failed { cause } = &report.history {
+        lines.push(("history", format!("not used: {cause}")));
+    }
+    lines.extend(report.fixing.iter().flat_map(fixing).map(|line| ("fixes", line)));
+    lines.push(("files", files(report)));
     let bodies = report.files.iter().filter_map(|file| file.bodies);
     let (read, total) =
         bodies.fold((0, 0), |(read, total), bodies| (read + bodies.read, total + bodies.total));
@@ -58,7 +75,7 @@ pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
             request.reason.as_ref().map_or("honoured".to_owned(), |reason| format!("not honoured: {reason}"));
         lines.push((PROJECT_FILE, format!("{asked} ({answer})")));
     }
-    lines.push(("model", model(&report.model)));
+    lines.extend(report.model.lines());
     let network = match report.network {
         Network::Blocked => "blocked by the kernel",
         Network::Allowlist => "blocked by the kernel, but for the configured endpoint",
@@ -92,22 +109,51 @@ fn tally(counts: [(usize, &str); 4]) -> String {
     if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
 }
 
-fn model(work: &ModelWork) -> String {
-    match work {
-        ModelWork::Off => "switched off".to_owned(),
-        ModelWork::NotInstalled => {
-            "none installed; `--pull starter` adds verified patches and guideline search by meaning"
-                .to_owned()
-        }
-        ModelWork::NotNeeded => "not run, as there was nothing for it to patch".to_owned(),
-        ModelWork::Failed => "failed".to_owned(),
-        ModelWork::Ran { identity, tried, verified } => {
-            format!(
-                "{} on {}; {verified} of {tried} patches passed the rules",
-                identity.name, identity.ran_on
-            )
-        }
+fn change(change: &ChangeEntry) -> Vec<(&'static str, String)> {
+    let mut lines = vec![("change", change.description.clone())];
+    lines.extend(change.renamed.iter().map(|(old, new)| ("renamed", format!("{old} to {new}"))));
+    lines.extend((!change.deleted.is_empty()).then(|| ("deleted", some_of(&change.deleted))));
+    let context = match change.context_gaps.as_slice() {
+        [] => String::new(),
+        gaps => format!("; not read whole, before or after: {}", some_of(gaps)),
+    };
+    lines.push(("context", format!("{} untouched files were analysed too{context}", change.context_files)));
+    lines
+}
+
+fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 5;
+    match names.split_at_checked(SHOWN) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
     }
+}
+
+/// What `--fix` did, as lines.
+pub fn fixing(fixing: &Fixing) -> Vec<String> {
+    let count = fixing.applied.len();
+    let done = match fixing.snapshot {
+        Some(number) => format!("{count} applied; `cordon fix undo {number}` takes them back"),
+        None if fixing.dry_run => format!("{count} would be applied; nothing was changed"),
+        None => "none applied".to_owned(),
+    };
+    let left = fixing.left.iter().map(|left| format!("{} was left: {}", left.place, left.reason));
+    std::iter::once(done).chain(left).collect()
+}
+
+/// Why a finding is in the report and cannot fail it.
+pub fn standing(finding: &FindingEntry) -> Option<String> {
+    let exempt = finding.exempt.map(|exemption| match exemption {
+        Exemption::Baseline => "known: the baseline has it",
+        Exemption::BeforeChange => "known: the change touches this code, but the fault was there before",
+        Exemption::Model => "a model's finding does not fail the run",
+        Exemption::Mended => "mended by this run",
+    });
+    finding.waiver.as_ref().map(ToString::to_string).or(exempt.map(str::to_owned))
+}
+
+pub fn fixed(entry: &FixedEntry) -> String {
+    format!("{}:{} {}: {}", entry.path, entry.line, entry.rule, entry.message)
 }
 
 /// Every reason why a file was not read whole.

@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use anstyle::{AnsiColor, Style};
 use cordon_findings::Severity;
 
-use super::{FindingEntry, Place, Report, Verdict, summary};
+use super::{FindingEntry, FixEntry, Place, Report, Verdict, model, summary};
 
 const BOLD: Style = Style::new().bold();
 
@@ -12,7 +12,26 @@ const BOLD: Style = Style::new().bold();
 const GAPS_PER_FILE: usize = 5;
 
 pub fn render(report: &Report) -> String {
-    let mut parts: Vec<String> = report.findings.iter().map(|entry| finding(entry) + "\n").collect();
+    findings(&report.findings) + &conclusion(report)
+}
+
+pub fn findings(findings: &[FindingEntry]) -> String {
+    findings.iter().map(|entry| finding(entry) + "\n\n").collect()
+}
+
+/// All that follows the findings.
+pub fn conclusion(report: &Report) -> String {
+    let mut parts = Vec::new();
+    let fixed = report.fixed.iter().map(summary::fixed).collect::<Vec<_>>();
+    let idle = report.idle_waivers.iter().map(ToString::to_string).collect();
+    for (title, lines) in [("Fixed", fixed), ("Waivers that waive nothing", idle)] {
+        if !lines.is_empty() {
+            parts.push(format!(
+                "{BOLD}{title}{BOLD:#}\n{}",
+                columns(lines.into_iter().map(|line| vec![line]), "  ")
+            ));
+        }
+    }
     for table in &report.tables {
         let rows = std::iter::once(&table.columns).chain(&table.rows);
         parts.push(format!("{BOLD}{}{BOLD:#}\n{}", printable(&table.title), columns(rows.cloned(), "  ")));
@@ -54,8 +73,10 @@ fn finding(finding: &FindingEntry) -> String {
         Severity::Medium => Level::WARNING,
         Severity::Low => Level::INFO,
     };
-    let title =
-        level.with_name(finding.severity.name()).primary_title(printable(&finding.message)).id(finding.rule);
+    let title = level
+        .with_name(finding.severity.name())
+        .primary_title(printable(&finding.message))
+        .id(printable(&finding.rule));
     let mut group = Group::with_title(title);
     group = group.elements(excerpt(&finding.location, AnnotationKind::Primary, finding.label.as_deref()));
     for related in &finding.related {
@@ -72,20 +93,48 @@ fn finding(finding: &FindingEntry) -> String {
         );
         Level::NOTE.with_name("guideline").message(format!("{source}\n\"{quote}\""))
     }));
-    let mut text = Renderer::styled().render(&[group]);
-    if let Some(fix) = &finding.fix {
-        let heading = AnsiColor::BrightCyan.on_default().bold();
-        text += &format!("\n{heading}fix{heading:#}: {}", summary::fix_title(fix));
-        for line in summary::diff(fix) {
-            let style = match line.chars().next() {
-                Some('-') => AnsiColor::BrightRed.on_default(),
-                Some('+') => AnsiColor::BrightGreen.on_default(),
-                _ => Style::new(),
-            };
-            text += &format!("\n   {style}{}{style:#}", code_line(&line));
-        }
+    let remarks = model::remarks(finding);
+    group = group.elements(remarks.iter().map(|(label, text)| footer(label, text)));
+    let standing = summary::standing(finding).unwrap_or_else(|| finding.state.name().to_owned());
+    group = group.element(footer("id", &format!("{} ({standing})", finding.id)));
+    Renderer::styled().render(&[group]) + &finding.fix.as_ref().map(fix).unwrap_or_default()
+}
+
+/// What a model added to a finding that has been printed, or the whole of one that it found.
+pub fn addition(entry: &FindingEntry) -> String {
+    if entry.origin == super::Origin::Model {
+        return finding(entry) + "\n\n";
     }
-    text
+    let remarks = model::remarks(entry)
+        .into_iter()
+        .map(|(label, text)| format!("\n   = {label}: {}", printable(&text)));
+    let patch = entry.fix.iter().filter(|fix| fix.origin == super::Origin::Model).map(fix);
+    format!("{}{}\n\n", heading(entry), remarks.chain(patch).collect::<String>())
+}
+
+/// One line that says which finding is meant.
+pub fn heading(finding: &FindingEntry) -> String {
+    printable(&finding.location.to_string())
+        + &format!(" {BOLD}{}{BOLD:#}: {}", printable(&finding.rule), printable(&finding.message))
+}
+
+/// Starts with a line end, to follow its finding.
+pub fn fix(fix: &FixEntry) -> String {
+    let heading = AnsiColor::BrightCyan.on_default().bold();
+    format!("\n{heading}fix{heading:#}: {}{}", summary::fix_title(fix), diff(&summary::diff(fix)))
+}
+
+/// Colours lines that start with `-` or `+`. Each follows a line end.
+pub fn diff(lines: &[String]) -> String {
+    let coloured = |line: &String| {
+        let style = match line.chars().next() {
+            Some('-') => AnsiColor::BrightRed.on_default(),
+            Some('+') => AnsiColor::BrightGreen.on_default(),
+            _ => Style::new(),
+        };
+        format!("\n   {style}{}{style:#}", code_line(line))
+    };
+    lines.iter().map(coloured).collect()
 }
 
 fn excerpt<'a>(place: &'a Place, kind: AnnotationKind, label: Option<&str>) -> Vec<Element<'a>> {
@@ -103,7 +152,8 @@ fn excerpt<'a>(place: &'a Place, kind: AnnotationKind, label: Option<&str>) -> V
     vec![origin.into(), snippet.into()]
 }
 
-fn code(text: &str) -> String {
+/// As [`printable`], keeping the lines.
+pub fn code(text: &str) -> String {
     let lines = text.replace("\r\n", "\n");
     lines.split(['\n', '\r']).map(code_line).collect::<Vec<_>>().join("\n")
 }
@@ -117,11 +167,28 @@ pub fn code_line(line: &str) -> String {
 pub fn printable(text: &str) -> String {
     let shown = |letter: char| match letter {
         '\t' | '\n' | '\r' => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
-        _ if letter.is_control() => char::REPLACEMENT_CHARACTER,
+        _ if can_steer(letter) => char::REPLACEMENT_CHARACTER,
         _ => letter,
     };
     text.chars().map(shown).collect()
+}
+
+fn can_steer(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON that is safe on a terminal too. serde_json escapes only the control characters below the space.
+pub fn json_text(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let json = serde_json::to_string_pretty(value)? + "\n";
+    let is_unsafe = |letter: char| letter != '\n' && can_steer(letter);
+    let mut safe = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match is_unsafe(letter) {
+            true => safe += &format!("\\u{:04x}", u32::from(letter)),
+            false => safe.push(letter),
+        }
+    }
+    Ok(safe)
 }
 
 /// Rows of cells as aligned lines.

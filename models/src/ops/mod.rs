@@ -21,7 +21,7 @@ use crate::kernels::{Isa, WIDTH_UNIT, rows};
 
 type Result<T> = candle_core::Result<T>;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceChoice {
     /// A GPU if this build has one's back end and the GPU opens, else the CPU.

@@ -34,12 +34,12 @@ pub enum Command {
 }
 
 pub fn run(command: Command, config: &Config) -> Result<Exit> {
-    super::seal();
+    super::seal(config);
     match command {
         Command::Show(arguments) => show::run(arguments),
         Command::Inventory(arguments) => inventory::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
-        Command::Prove(arguments) => prove::run(arguments),
+        Command::Prove(arguments) => prove::run(arguments, config),
         Command::Advisories(command) => advisories::run(command, config),
     }
 }

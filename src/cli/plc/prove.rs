@@ -6,10 +6,10 @@ use cordon_plc::prove::{ASSUMPTIONS, Effort, Proof, Verdict, prove_in_all};
 use serde_json::json;
 
 use super::Loaded;
-use crate::audit::apply_project_file;
+use crate::audit::{Request, Settled, project_file};
 use crate::cli::Exit;
 use crate::cli::terminal::Output;
-use crate::config::Preferences;
+use crate::config::Config;
 use crate::error::{At, Error, Result};
 use crate::report::printable;
 
@@ -30,10 +30,10 @@ pub struct Prove {
     output: Output,
 }
 
-pub fn run(arguments: Prove) -> Result<Exit> {
+pub fn run(arguments: Prove, config: &Config) -> Result<Exit> {
     let Loaded { projects, gaps, .. } = Loaded::read(&arguments.path)?;
     let properties =
-        if arguments.never.is_empty() { saved_properties(&arguments.path)? } else { arguments.never };
+        if arguments.never.is_empty() { saved_properties(&arguments.path, config)? } else { arguments.never };
     let effort = Effort { scans: arguments.scans.into(), ..Effort::default() };
     let mut proofs = Vec::new();
     for property in &properties {
@@ -58,11 +58,14 @@ pub fn run(arguments: Prove) -> Result<Exit> {
     Ok(Exit::of(violated, decided))
 }
 
-fn saved_properties(path: &Path) -> Result<Vec<String>> {
-    let (path, mut preferences) = (path.canonicalize().at(path)?, Preferences::default());
+fn saved_properties(path: &Path, config: &Config) -> Result<Vec<String>> {
+    let path = path.canonicalize().at(path)?;
     let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
-    apply_project_file(&mut preferences, folder, false)
-        .map_err(|cause| Error::Settings { path: folder.join(".cordon.toml"), cause })?;
+    let Settled { preferences, problem, .. } =
+        Settled::new(&Request::default(), config, folder, project_file(folder))?;
+    if let Some(cause) = problem {
+        return Err(Error::Settings { path: folder.to_owned(), cause });
+    }
     if preferences.properties.is_empty() {
         return Err(Error::Usage(
             "give a property with --never, or list `properties` in .cordon.toml".to_owned(),

@@ -1,0 +1,61 @@
+//! A sealed process, ready to run audits.
+
+use std::path::PathBuf;
+
+use cordon_models::Progress;
+
+use super::model;
+use crate::config::Config;
+use crate::error::Result;
+use crate::models::Models;
+use crate::platform;
+use crate::report::Network;
+
+pub struct Session<'a> {
+    pub config: &'a Config,
+    pub(super) models: Models<'a>,
+    pub(super) options: model::Options,
+    pub(super) network: Network,
+    pub(super) confined: bool,
+    /// They belong in every report of this session.
+    pub(super) problems: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    /// Does all that needs the network, and then seals the process for good.
+    pub fn start(config: &'a Config, options: model::Options, progress: &dyn Progress) -> Result<Self> {
+        let (mut models, mut problems) = (Models::new(config, options.device), Vec::new());
+        if let Some(Err(cause)) = options.pull.as_ref().map(|name| models.pull(name, progress)) {
+            problems.push(format!("the pull failed: {cause}"));
+        }
+        if !options.no_model {
+            let choice = options.choice(config);
+            models.start_broker(choice)?;
+            choice.filter(|_| problems.is_empty()).map(|choice| models.check_choice(choice)).transpose()?;
+        }
+        let network = match cordon_airgap::seal() {
+            Ok(()) if models.has_broker() => Network::Allowlist,
+            Ok(()) => Network::Blocked,
+            Err(_) => Network::Unenforced,
+        };
+        Ok(Self { config, models, options, network, confined: false, problems })
+    }
+
+    /// See [`confine`].
+    pub fn confine(&mut self, writable: impl IntoIterator<Item = PathBuf>) {
+        self.confined = confine(self.config, writable);
+    }
+}
+
+/// From here on the threads that do the work write only to the data folder, the temporary folder and these paths.
+/// Says whether the kernel enforces that.
+pub fn confine(config: &Config, writable: impl IntoIterator<Item = PathBuf>) -> bool {
+    if !config.data.exists() {
+        // If it cannot be made, whatever needs it will say so.
+        let _ = platform::create_private_folder(&config.data);
+    }
+    let writable = Vec::from_iter(writable.into_iter().chain([config.data.clone(), std::env::temp_dir()]));
+    rayon::broadcast(|_| cordon_airgap::confine_thread(&writable).is_ok())
+        .into_iter()
+        .all(|confined| confined)
+}

@@ -1,0 +1,67 @@
+//! Fixes and reviews again, round after round, on a copy of a commit. The user's checkout is never touched.
+
+use serde::Serialize;
+
+use super::plan::{self, Asker, Rules};
+use crate::audit::{Request, Session, Watcher};
+use crate::error::Result;
+use crate::git::{ObjectId, Subject, Workspace, short};
+use crate::report::Report;
+
+pub struct Refinement<'a> {
+    pub session: &'a Session<'a>,
+    pub workspace: &'a Workspace,
+    pub request: &'a Request,
+    pub rules: &'a Rules,
+    pub max_rounds: usize,
+}
+
+#[derive(Serialize)]
+pub struct Refined {
+    /// `None` if nothing was fixed, or in a dry run.
+    pub branch: Option<String>,
+    /// The ids of the findings that each round fixed.
+    pub rounds: Vec<Vec<String>>,
+    /// Of the change as the branch leaves it.
+    pub report: Report,
+}
+
+impl Refinement<'_> {
+    /// Each round is one commit.
+    pub fn run(&self, subject: &Subject, asker: &mut dyn Asker, watcher: &dyn Watcher) -> Result<Refined> {
+        let Self { session, workspace, rules, .. } = *self;
+        let (base, start) = workspace.ends(subject)?;
+        // These findings are in commits that are on no branch of the user's.
+        let request = Request { no_history: true, ..self.request.clone() };
+        let review =
+            |tip: ObjectId| session.review(workspace, &Subject::Commits { base, tip }, &request, watcher);
+        let (mut tip, mut rounds, mut report) = (start, Vec::new(), review(start)?);
+        while rounds.len() < self.max_rounds {
+            let read = |path: &str| {
+                workspace.committed(tip, path).ok_or_else(|| "its file is not in the commit".to_owned())
+            };
+            let plan = plan::choose(&report.findings, rules, asker, &read)?;
+            if plan.files.is_empty() || rules.dry_run {
+                report.fixing = Some(plan.fixing).filter(|fixing| fixing.dry_run || !fixing.left.is_empty());
+                break;
+            }
+            let files: Vec<_> = plan
+                .files
+                .iter()
+                .filter_map(|file| Some((file.path.as_str(), file.after.as_deref()?)))
+                .collect();
+            let listed: String =
+                plan.fixes.iter().map(|fix| format!("\n- {} at {}", fix.rule, fix.place)).collect();
+            tip = workspace.commit(
+                tip,
+                &files,
+                &format!("Apply fixes for the review's findings\n{listed}\n"),
+            )?;
+            rounds.push(plan.fixing.applied);
+            report = review(tip)?;
+        }
+        let branch =
+            (tip != start).then(|| workspace.create_branch(&format!("cordon/refine-{}", short(start)), tip));
+        Ok(Refined { branch: branch.transpose()?, rounds, report })
+    }
+}
