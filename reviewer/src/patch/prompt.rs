@@ -1,65 +1,67 @@
 //! What a model is told when it is asked for a patch.
 
-use cordon_findings::Finding;
+use cordon_findings::{Finding, Source};
+use cordon_languages::Profile;
 use cordon_models::{Constraint, Message, Prompt, Request, Role};
+
+use super::Task;
+use crate::conversation::fenced;
 
 const INSTRUCTIONS: &str = "You repair one fault in a piece of code. Reply with the corrected code in one code block, \
                             and nothing else. Keep every statement, and change as little as you can.";
 
 /// Room to add a guard or an arm, beyond the code as it stands.
-const EXTRA_TOKENS: usize = 64;
+const EXTRA_TOKENS: usize = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     StructuredText,
     Verilog,
+    /// By the name of its profile.
+    Software(&'static str),
 }
 
 impl Language {
-    pub fn of(finding: &Finding) -> Option<Self> {
+    /// `None` for a finding that is not about code, such as one about a device's settings.
+    pub fn of(finding: &Finding, source: &Source) -> Option<Self> {
         match finding.rule.id.split_once('/')?.0 {
             "plc" | "plcopen" => Some(Self::StructuredText),
             "rtl" => Some(Self::Verilog),
-            _ => None,
+            _ => Profile::of(source)
+                .filter(|profile| profile.is_parsed())
+                .map(|profile| Self::Software(profile.name)),
         }
     }
 
-    fn name(self) -> &'static str {
+    pub fn key(self) -> &'static str {
         match self {
-            Self::StructuredText => "Structured Text",
-            Self::Verilog => "Verilog",
+            Self::StructuredText => "st",
+            Self::Verilog => "verilog",
+            Self::Software(name) => name,
         }
     }
 
-    /// One worked example, which teaches a small model the form of the answer and of the language.
-    fn example(self) -> [&'static str; 3] {
-        match self {
-            Self::StructuredText => [
-                "Depth := SQRT(Area);",
-                "`Area` may be negative. Run the statement only when `Area` is 0 or more.",
-                "IF Area >= 0 THEN\n    Depth := SQRT(Area);\nEND_IF;",
-            ],
-            Self::Verilog => [
-                "always @(posedge clk) begin\n  if (rst) full <= 1'b0;\n  else full = push;\nend",
-                "`full` is assigned with both `=` and `<=`. Use `<=`.",
-                "always @(posedge clk) begin\n  if (rst) full <= 1'b0;\n  else full <= push;\nend",
-            ],
+    pub fn name_of(key: &str) -> &str {
+        match key {
+            "st" => "Structured Text",
+            "verilog" => "Verilog",
+            other => other,
         }
     }
 }
 
-pub fn request(language: Language, finding: &Finding, code: &str) -> Request {
-    let ask = |code: &str, fault: &str| {
-        Message::new(Role::User, format!("{} code:\n```\n{code}\n```\nFault: {fault}", language.name()))
+pub fn request(task: &Task, code: &str) -> Request {
+    let Task { finding, language, example, .. } = task;
+    let ask = |language: &str, code: &str, fault: &str| {
+        Message::new(Role::User, format!("{language} code:\n{}Fault: {fault}", fenced(code)))
     };
-    let [example, example_fault, answer] = language.example();
     let fault =
         format!("{}. {}", finding.message.trim_end_matches('.'), finding.help.as_deref().unwrap_or_default());
     let messages = vec![
         Message::new(Role::System, INSTRUCTIONS),
-        ask(example, example_fault),
-        Message::new(Role::Assistant, format!("```\n{answer}\n```")),
-        ask(code, fault.trim_end()),
+        ask(example.language_name(), &example.code.before(), &example.fault),
+        Message::new(Role::Assistant, fenced(&example.code.after()).trim_end()),
+        ask(Language::name_of(language.key()), code, fault.trim_end()),
     ];
     Request {
         // Verilog's macros have single backticks.

@@ -8,6 +8,9 @@ use cordon_findings::{Edit, Source, Span};
 const MAX_LINES: u32 = 24;
 const MAX_BYTES: usize = 1500;
 
+/// A finding's other places are taken into the wider window if they are this near.
+const NEAR_LINES: u32 = 6;
+
 const CODE_STARTS: &str = "<![CDATA[";
 const CODE_ENDS: &str = "]]>";
 
@@ -33,12 +36,34 @@ impl<'a> Window<'a> {
         fits.then(|| Self { source, span: source.span(range) })
     }
 
+    /// With the near ones of the `related` places, or with none, a line on each side.
+    pub fn wider(&self, related: impl Iterator<Item = Span>) -> Option<Self> {
+        let source = self.source;
+        let (first, last) = (source.line_of(self.span.start), source.line_of(self.span.end));
+        let is_near = |other: &Span| {
+            let line = source.line_of(other.start);
+            other.source == source.id()
+                && first.saturating_sub(NEAR_LINES) <= line
+                && line <= last + NEAR_LINES
+        };
+        let beside = source
+            .line_span(first.saturating_sub(1))
+            .to(source.line_span((last + 1).min(source.line_count())));
+        let spans = [related.filter(is_near).fold(self.span, Span::to), beside];
+        spans.into_iter().filter_map(|span| Self::around(source, span)).find(|wider| wider.span != self.span)
+    }
+
     pub fn text(&self) -> &'a str {
         self.source.slice(self.span)
     }
 
+    /// That of the line which has the least.
     fn indent(&self) -> &'a str {
-        &self.text()[..self.text().len() - self.text().trim_start().len()]
+        let lines = self.text().lines().filter(|line| !line.trim().is_empty());
+        lines
+            .map(|line| &line[..line.len() - line.trim_start().len()])
+            .min_by_key(|indent| indent.len())
+            .unwrap_or_default()
     }
 
     /// The code without its indentation, with `\n` line ends.
@@ -50,8 +75,8 @@ impl<'a> Window<'a> {
     /// The edit that puts `code` in the window's place, indented and with line ends as the file has them.
     pub fn replace(&self, code: &str) -> Edit {
         let line_end = if self.source.text().contains("\r\n") { "\r\n" } else { "\n" };
-        let lines = code.lines().filter(|line| !line.trim().is_empty());
-        let new: Vec<String> = lines.map(|line| format!("{}{}", self.indent(), line.trim_end())).collect();
+        let indented = |line: &str| format!("{}{line}", self.indent()).trim_end().to_owned();
+        let new: Vec<String> = code.trim_end().lines().map(indented).collect();
         let old: Vec<&str> = self.text().split_inclusive('\n').collect();
         // Lines that are kept stay out of the edit, which keeps at least one line on each side.
         let same = |pair: &(&&str, &String)| pair.0.trim_end() == pair.1;

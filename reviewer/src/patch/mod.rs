@@ -1,0 +1,97 @@
+//! Asks a model to repair a finding, and keeps its edit only if the rules, run again, accept it.
+
+mod example;
+mod prompt;
+mod verify;
+mod window;
+
+use std::collections::HashSet;
+
+use cordon_findings::{Edit, Finding, Origin, Outcome, Sources, Status};
+use cordon_models::Request;
+use example::Example;
+use prompt::Language;
+use verify::{Vocabulary, is_accepted, is_repair};
+use window::Window;
+
+use crate::session::{Halt, Session, answered};
+
+/// Sampled tries after the likeliest one fails. They share one reading of the prompt.
+const SAMPLES: u64 = 4;
+const TEMPERATURE: f32 = 0.9;
+
+pub struct Patcher<'a> {
+    pub sources: &'a Sources,
+    /// The same with their secrets masked.
+    pub shown: &'a Sources,
+    /// What `recheck` gives for `sources`.
+    pub outcome: &'a Outcome,
+    pub recheck: &'a dyn Fn(&Sources) -> Outcome,
+}
+
+/// A finding that a model could patch.
+pub struct Task<'a> {
+    finding: &'a Finding,
+    language: Language,
+    example: &'static Example,
+    /// The finding's own lines, and then more, for a fault that is mended beside them.
+    windows: Vec<Window<'a>>,
+}
+
+impl<'a> Patcher<'a> {
+    /// `None` unless a rule's finding lies in a few lines of typed code, in a file that was read whole. Lines that hold
+    /// a secret are never shown to a model. `finding` is one of the outcome's own.
+    pub fn task(&self, finding: &'a Finding) -> Option<Task<'a>> {
+        let source = &self.sources[finding.span.source];
+        let has_no_secret = |window: &Window| window.text() == self.shown.slice(window.span);
+        let own = Window::around(source, finding.span).filter(has_no_secret)?;
+        let wider = own.wider(finding.related.iter().map(|other| other.span)).filter(has_no_secret);
+        let is_read = self.outcome.coverage.get(&source.id())?.status() == Status::Read;
+        let is_drawn = finding
+            .symbol
+            .as_ref()
+            .is_some_and(|place| place.contains("/rung ") || place.contains("/network "));
+        if finding.origin != Origin::Rule || !is_read || is_drawn || source.archive().is_some() {
+            return None;
+        }
+        let language = Language::of(finding, source)?;
+        let example = Example::nearest(finding.rule, language)?;
+        Some(Task { finding, language, example, windows: [own].into_iter().chain(wider).collect() })
+    }
+
+    /// For each window, the likeliest answer first, then a few sampled with fixed seeds.
+    pub fn propose(&self, task: &Task, session: &mut Session) -> Result<Option<Edit>, Halt> {
+        for window in &task.windows {
+            let likeliest = prompt::request(task, &window.code());
+            let sampled = (1..=SAMPLES)
+                .map(|seed| Request { temperature: TEMPERATURE, seed, ..likeliest.clone() })
+                .collect();
+            let mut tried = HashSet::new();
+            for requests in [vec![likeliest], sampled] {
+                let replies = answered(session.ask(&requests))?.unwrap_or_default();
+                let answers = replies.iter().filter_map(|reply| prompt::code_in(&reply.text));
+                let mut fresh = answers.filter(|code| tried.insert(code.to_string()));
+                if let Some(edit) = fresh.find_map(|code| self.verified(task, window, code)) {
+                    return Ok(Some(edit));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn verified(&self, task: &Task, window: &Window, code: &str) -> Option<Edit> {
+        let source = window.source;
+        let vocabulary = Vocabulary {
+            file: source.text(),
+            help: task.finding.help.as_deref().unwrap_or_default(),
+            example: [&task.example.code.before(), &task.example.code.after()],
+        };
+        if !is_repair(task.language, window.text(), code, &vocabulary) {
+            return None;
+        }
+        let (edit, mut text) = (window.replace(code), source.text().to_owned());
+        text.replace_range(edit.span.range(), &edit.replacement);
+        let after = (self.recheck)(&self.sources.with_text(source.id(), text));
+        is_accepted(task.finding, self.outcome, &after).then_some(edit)
+    }
+}

@@ -1,0 +1,66 @@
+//! The audited tree as a model may see it: texts in memory, with their secrets masked. No path that a model names is
+//! ever opened, so its tools cannot leave the tree.
+
+mod lines;
+mod meaning;
+mod names;
+mod outline;
+
+use cordon_findings::{Finding, Source, Sources};
+use cordon_guidelines::{Library, Subject};
+use cordon_languages::Profile;
+pub(crate) use lines::{Lines, line};
+pub use meaning::CodeSearch;
+pub(crate) use meaning::plain_words;
+pub(crate) use names::{Names, imports, words};
+pub(crate) use outline::{Part, innermost, outline};
+
+use crate::change::{Change, History};
+use crate::skill::Skill;
+
+#[derive(Clone, Copy)]
+pub struct Tree<'a> {
+    pub sources: &'a Sources,
+    /// What the rules found.
+    pub findings: &'a [Finding],
+    pub change: Option<&'a Change>,
+    pub history: Option<&'a dyn History>,
+    pub guidelines: Option<&'a Library>,
+    pub code_search: Option<&'a CodeSearch<'a>>,
+    pub skills: &'a [Skill],
+    pub is_trusted: bool,
+}
+
+impl<'a> Tree<'a> {
+    /// Code, and nothing else.
+    pub fn of(sources: &'a Sources) -> Self {
+        Self {
+            sources,
+            findings: &[],
+            change: None,
+            history: None,
+            guidelines: None,
+            code_search: None,
+            skills: &[],
+            is_trusted: false,
+        }
+    }
+
+    /// By its path, or by an end of its path that no other has.
+    pub(crate) fn file(&self, path: &str) -> Option<&'a Source> {
+        let path = path.trim().trim_start_matches("./");
+        let end = format!("/{path}");
+        let mut ending = self.sources.iter().filter(|source| source.path().ends_with(&end));
+        let exact = self.sources.iter().find(|source| source.path() == path);
+        exact.or_else(|| ending.next().filter(|_| ending.next().is_none()))
+    }
+}
+
+/// Code that is neither software nor Verilog is a PLC's: its exports have many suffixes.
+pub(crate) fn subject_of(source: &Source) -> Subject {
+    match source.suffix().as_str() {
+        "v" | "vh" | "sv" | "svh" => Subject::Rtl,
+        _ if Profile::of(source).is_some() => Subject::Software,
+        _ => Subject::Plc,
+    }
+}
