@@ -40,6 +40,8 @@ pub enum Error {
     #[error(transparent)]
     Model(#[from] cordon_models::Error),
     #[error(transparent)]
+    Halt(#[from] cordon_reviewer::Halt),
+    #[error(transparent)]
     Guidelines(#[from] cordon_guidelines::Error),
     #[error(transparent)]
     Network(#[from] cordon_airgap::Error),

@@ -1,15 +1,16 @@
 //! Chooses and opens the models that a command uses.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cordon_airgap::{Broker, Policy};
 use cordon_models::{
-    Backend, DEFAULT_HUB, DeviceChoice, Embedder, Endpoint, Installed, Kind, LanguageModel, LocalModel,
-    Progress, Store,
+    Backend, DEFAULT_HUB, DeviceChoice, Embedder, Endpoint, Identity, Installed, Kind, LanguageModel,
+    LocalModel, Progress, Store,
 };
+use cordon_reviewer::{Loaded, Session};
 
 use crate::config::Config;
 use crate::error::{At, Error, Result};
@@ -27,12 +28,19 @@ pub struct Models<'a> {
     pub store: Store,
     device: DeviceChoice,
     broker: Option<Arc<Broker>>,
+    loaded: Loaded,
 }
 
 impl<'a> Models<'a> {
     pub fn new(config: &'a Config, device: Option<DeviceChoice>) -> Self {
         let device = device.unwrap_or(config.settings.device);
-        Self { config, store: Store::new(config.data.join("models")), device, broker: None }
+        Self {
+            config,
+            store: Store::new(config.data.join("models")),
+            device,
+            broker: None,
+            loaded: Loaded::default(),
+        }
     }
 
     /// Needs the network, so it comes before the seal.
@@ -44,7 +52,7 @@ impl<'a> Models<'a> {
     /// Starts the broker if the user's settings name an endpoint that `choice` may come to. It comes before the seal.
     pub fn start_broker(&mut self, choice: Option<&str>) -> Result<()> {
         let endpoint = &self.config.settings.endpoint;
-        if endpoint.urls.is_empty() || choice.is_some_and(|name| name != ENDPOINT) {
+        if self.has_broker() || endpoint.urls.is_empty() || choice.is_some_and(|name| !is_endpoint(name)) {
             return Ok(());
         }
         let policy = Policy {
@@ -73,7 +81,7 @@ impl<'a> Models<'a> {
     /// Fails at once for a name that [`Models::language_model`] could not find.
     pub fn check_choice(&self, choice: &str) -> Result<()> {
         match choice {
-            ENDPOINT => self.broker().map(drop),
+            name if is_endpoint(name) => self.broker().map(drop),
             file if Path::new(file).is_file() => Ok(()),
             name => Ok(self.store.get(name).map(drop)?),
         }
@@ -83,28 +91,67 @@ impl<'a> Models<'a> {
         self.has_broker() || self.store.largest(Kind::Language).is_some()
     }
 
-    /// With no choice: the largest installed model, or the endpoint if there is none or it does not fit in memory.
     pub fn language_model(&self, choice: Option<&str>) -> Result<Box<dyn LanguageModel>> {
-        let largest = self.store.largest(Kind::Language);
-        let name = choice.or(largest.as_ref().map(|model| model.name.as_str())).unwrap_or(ENDPOINT);
-        if name != ENDPOINT {
-            match self.local(name, choice.is_some()) {
-                Err(Error::Model(cordon_models::Error::OutOfMemory { .. })) if self.has_broker() => {}
-                loaded => return Ok(Box::new(loaded?)),
-            }
-        }
-        Ok(Box::new(Endpoint::connect(self.broker()?, self.config.settings.endpoint.model.clone())?))
+        Ok(self.locate(choice)?.open()?)
     }
 
-    /// An installed model, or with `or_file`, a GGUF file if none has that name.
-    pub fn local(&self, name: &str, or_file: bool) -> Result<LocalModel> {
+    /// Knows which model it is, and loads it only once the cache has no answer.
+    pub fn session(&self, choice: Option<&str>) -> Result<Session<'static>> {
+        let mut place = self.locate(choice)?;
+        let identity = match &mut place {
+            Place::File(Weights { path, name, sha256, backend }) => {
+                if sha256.is_none() {
+                    LocalModel::check(path, backend)?;
+                    *sha256 = Some(cordon_models::sha256(path)?);
+                }
+                Identity { name: name.clone(), sha256: sha256.clone(), ran_on: backend.name() }
+            }
+            Place::Endpoint(broker, name) => {
+                let identity = Endpoint::connect(broker.clone(), name.clone())?.identity().clone();
+                *name = Some(identity.name.clone());
+                identity
+            }
+        };
+        Ok(Session::new(identity, Box::new(move || place.open()), self.loaded.clone()))
+    }
+
+    /// An installed model, or a GGUF file if none has that name.
+    pub fn local(&self, name: &str) -> Result<LocalModel> {
+        Ok(self.weights(name)?.load()?)
+    }
+
+    /// With no choice: the largest installed model, or the endpoint if there is none or it does not fit in memory.
+    fn locate(&self, choice: Option<&str>) -> Result<Place> {
+        let largest = self.store.largest(Kind::Language);
+        let name = choice.or(largest.as_ref().map(|model| model.name.as_str())).unwrap_or(ENDPOINT);
+        if !is_endpoint(name) {
+            let weights = self.weights(name)?;
+            let is_too_large = || {
+                matches!(
+                    LocalModel::check(&weights.path, &weights.backend),
+                    Err(cordon_models::Error::OutOfMemory { .. })
+                )
+            };
+            if !(choice.is_none() && self.has_broker() && is_too_large()) {
+                return Ok(Place::File(weights));
+            }
+        }
+        let named = name.split_once(':').map(|(_, model)| model.to_owned());
+        Ok(Place::Endpoint(self.broker()?, named.or(self.config.settings.endpoint.model.clone())))
+    }
+
+    fn weights(&self, name: &str) -> Result<Weights> {
         let (backend, path) = (Backend::open(self.device)?, Path::new(name));
         match self.store.get(name) {
-            Err(cordon_models::Error::NotInstalled(_)) if or_file && path.is_file() => {
-                let shown = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                Ok(LocalModel::load(path, shown, None, backend)?)
+            Err(cordon_models::Error::NotInstalled(_)) if path.is_file() => {
+                let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                Ok(Weights { path: path.to_owned(), name, sha256: None, backend })
             }
-            installed => Ok(installed?.language_model(backend)?),
+            installed => {
+                let installed = installed?;
+                let sha256 = installed.sha256().map(str::to_owned);
+                Ok(Weights { path: installed.gguf()?, name: installed.name, sha256, backend })
+            }
         }
     }
 
@@ -117,5 +164,39 @@ impl<'a> Models<'a> {
         let unset =
             || Error::Usage("no endpoint is set: add `urls` under `[endpoint]` in config.toml".to_owned());
         self.broker.clone().ok_or_else(unset)
+    }
+}
+
+/// `endpoint`, or `endpoint:NAME` for one of the models there.
+fn is_endpoint(choice: &str) -> bool {
+    choice.split(':').next() == Some(ENDPOINT)
+}
+
+/// Where a language model is.
+enum Place {
+    File(Weights),
+    /// With no name, the first model that it lists.
+    Endpoint(Arc<Broker>, Option<String>),
+}
+
+struct Weights {
+    path: PathBuf,
+    name: String,
+    sha256: Option<String>,
+    backend: Backend,
+}
+
+impl Place {
+    fn open(&self) -> cordon_models::Result<Box<dyn LanguageModel>> {
+        Ok(match self {
+            Self::File(weights) => Box::new(weights.load()?),
+            Self::Endpoint(broker, name) => Box::new(Endpoint::connect(broker.clone(), name.clone())?),
+        })
+    }
+}
+
+impl Weights {
+    fn load(&self) -> cordon_models::Result<LocalModel> {
+        LocalModel::load(&self.path, self.name.clone(), self.sha256.clone(), self.backend.clone())
     }
 }

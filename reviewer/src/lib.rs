@@ -27,6 +27,6 @@ pub use opinion::{Claim, Confidence, Explanation, Translation, Triage, Verdict, 
 pub use patch::{Patcher, Task};
 pub use persona::{GENERAL, Persona, PersonaError};
 pub use qualify::{Answer, Record, Records, Score, Trial};
-pub use session::{Budget, Halt, Session, Usage, answered};
+pub use session::{Budget, Halt, Loaded, Session, Usage, answered};
 pub use skill::{Owner, Skill, SkillError};
 pub use tree::{CodeSearch, Tree};

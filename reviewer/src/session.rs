@@ -1,6 +1,7 @@
 //! One model's part in a run: its budget, its cache and what it used. The model is loaded by the first request that
 //! the cache cannot answer.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use cordon_models::{Completion, Error, Identity, LanguageModel, Request};
@@ -11,13 +12,18 @@ use crate::cache::Cache;
 
 pub type Opener<'a> = Box<dyn Fn() -> Result<Box<dyn LanguageModel>, Error> + 'a>;
 
+/// Holds the model that was used last. Sessions that share one need the memory of their largest model only, and a
+/// later session finds its model loaded.
+#[derive(Clone, Default)]
+pub struct Loaded(Arc<Mutex<Option<Box<dyn LanguageModel>>>>);
+
 pub struct Session<'a> {
     pub identity: Identity,
     pub budget: Budget,
     pub cache: Option<Cache>,
     pub usage: Usage,
     open: Opener<'a>,
-    model: Option<Box<dyn LanguageModel>>,
+    loaded: Loaded,
 }
 
 /// A call that has begun is finished, so the time may be overrun by one call.
@@ -79,8 +85,8 @@ pub fn key_of(identity: &Identity) -> String {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(identity: Identity, open: Opener<'a>) -> Self {
-        Self { identity, budget: Budget::default(), cache: None, usage: Usage::default(), open, model: None }
+    pub fn new(identity: Identity, open: Opener<'a>, loaded: Loaded) -> Self {
+        Self { identity, budget: Budget::default(), cache: None, usage: Usage::default(), open, loaded }
     }
 
     /// One call. Its requests share the work on a common beginning.
@@ -97,7 +103,9 @@ impl<'a> Session<'a> {
             self.usage.cached_calls += 1;
             return Ok(replies);
         }
-        let model = match &mut self.model {
+        let mut loaded = self.loaded.0.lock().unwrap_or_else(PoisonError::into_inner);
+        loaded.take_if(|model| *model.identity() != self.identity);
+        let model = match &mut *loaded {
             Some(model) => model,
             unloaded => unloaded.insert((self.open)().map_err(Halt::Failed)?),
         };
@@ -116,11 +124,6 @@ impl<'a> Session<'a> {
             cache.put(&key, requests, &replies);
         }
         Ok(replies)
-    }
-
-    /// Frees the model's memory for another. A later call loads it again.
-    pub fn unload(&mut self) {
-        self.model = None;
     }
 }
 
@@ -142,7 +145,8 @@ mod tests {
         let ask = |model: &str, text: &str| {
             let mut session = script.session(model);
             session.cache = Some(Cache::open(folder.path().to_owned()));
-            (session.ask(&question(text)).unwrap().remove(0).text, session.model.is_some())
+            let text = session.ask(&question(text)).unwrap().remove(0).text;
+            (text, session.loaded.0.lock().unwrap().is_some())
         };
         assert_eq!(ask("a", "first"), ("one".to_owned(), true));
         assert_eq!(ask("a", "first"), ("one".to_owned(), false));

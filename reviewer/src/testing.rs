@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use cordon_models::{Completion, Finish, Identity, LanguageModel, Progress, Request, Result, ToolCall};
 use serde_json::{Value, json};
 
-use crate::session::Session;
+use crate::session::{Loaded, Session};
 
 #[derive(Clone)]
 pub struct Script {
@@ -24,7 +24,11 @@ impl Script {
     pub fn session(&self, name: &str) -> Session<'_> {
         let identity = Identity { name: name.to_owned(), sha256: None, ran_on: "a script".to_owned() };
         let own = identity.clone();
-        Session::new(identity, Box::new(move || Ok(Box::new(Scripted(own.clone(), self.clone())))))
+        Session::new(
+            identity,
+            Box::new(move || Ok(Box::new(Scripted(own.clone(), self.clone())))),
+            Loaded::default(),
+        )
     }
 
     /// As JSON.

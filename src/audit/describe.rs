@@ -81,6 +81,7 @@ pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
             figure: finding.figure.clone(),
             help: finding.help.clone(),
             citations: Vec::new(),
+            model: Default::default(),
             fix: finding.fix.as_ref().map(|fix| fix_entry(finding.origin, fix.safe, &fix.edits, sources)),
         }
     };

@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
         let baseline = self.baseline.as_ref().map(|baseline| baseline.sha256.clone());
         Report {
             schema: Report::SCHEMA,
-            run: report::Run { started: format!("{:.0}", self.started), seconds: 0.0 },
+            run: report::Run { started: format!("{:.0}", self.started), seconds: 0.0, models: Vec::new() },
             tool: Tool::this(),
             network: self.session.network,
             confined: self.session.confined,

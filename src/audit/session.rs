@@ -24,14 +24,19 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Does all that needs the network, and then seals the process for good.
     pub fn start(config: &'a Config, options: model::Options, progress: &dyn Progress) -> Result<Self> {
+        let options = options.settled(config)?;
         let (mut models, mut problems) = (Models::new(config, options.device), Vec::new());
         if let Some(Err(cause)) = options.pull.as_ref().map(|name| models.pull(name, progress)) {
             problems.push(format!("the pull failed: {cause}"));
         }
         if !options.no_model {
-            let choice = options.choice(config);
-            models.start_broker(choice)?;
-            choice.filter(|_| problems.is_empty()).map(|choice| models.check_choice(choice)).transpose()?;
+            for choice in options.choices() {
+                models.start_broker(choice)?;
+                choice
+                    .filter(|_| problems.is_empty())
+                    .map(|choice| models.check_choice(choice))
+                    .transpose()?;
+            }
         }
         let network = match cordon_airgap::seal() {
             Ok(()) if models.has_broker() => Network::Allowlist,

@@ -104,6 +104,12 @@ impl Progress for Delivery {
     fn advance(&self, amount: u64) {
         Bars.advance(amount);
     }
+
+    fn confirm(&self, question: &str) -> Option<bool> {
+        let asked = format!("{} [y/N] ", crate::report::printable(question));
+        let answer = terminal::is_interactive().then(|| terminal::ask(&asked).ok().flatten())??;
+        Some(["y", "yes"].contains(&answer.to_lowercase().as_str()))
+    }
 }
 
 /// If standard output fails here, it fails again for the rest of the report, which says so.

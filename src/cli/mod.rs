@@ -17,6 +17,7 @@ mod models;
 mod plc;
 mod review;
 mod rules;
+mod skills;
 mod terminal;
 mod tui;
 
@@ -76,9 +77,15 @@ enum Configured {
     /// Add and search the site's own guidelines
     #[command(subcommand)]
     Guidelines(guidelines::Command),
-    /// Install, run and time models
+    /// Install, test, run and time models
     #[command(subcommand)]
     Models(models::Command),
+    /// List and show the notes that a model is given on a kind of code
+    #[command(subcommand)]
+    Skills(skills::Skills),
+    /// List and show what a model can be told to look for
+    #[command(subcommand)]
+    Personas(skills::Personas),
     /// Review from git's hooks
     #[command(subcommand)]
     Hooks(hooks::Command),
@@ -156,6 +163,8 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Configured::Rules(command) => rules::run(command),
         Configured::Guidelines(command) => guidelines::run(command, &config),
         Configured::Models(command) => models::run(command, &config),
+        Configured::Skills(command) => skills::skills(command, &config),
+        Configured::Personas(command) => skills::personas(command, &config),
         Configured::Hooks(command) => hooks::run(command, &config),
         Configured::Daemon(arguments) => daemon::run(arguments, &config),
         Configured::Tui(arguments) => tui::run(&arguments, &config),

@@ -8,10 +8,12 @@ use cordon_models::{
     Backend, Constraint, DeviceChoice, Embedder, Installed, Kind, Message, Progress, Prompt, Quantization,
     Request, Role, Unit, bench,
 };
+use cordon_reviewer::{Job, Record};
 use serde_json::json;
 
 use super::Exit;
 use super::terminal::{self, Bars, Output};
+use crate::audit::model::{Worker, records};
 use crate::config::{Config, parse_word};
 use crate::error::{At, Error, Result};
 use crate::input::read_limited;
@@ -42,6 +44,8 @@ pub enum Command {
     List(Output),
     /// Delete an installed model
     Remove { name: String },
+    /// Test which jobs a model can be trusted with, and keep the result
+    Qualify(Qualify),
     /// Answer one prompt, or with an embedder, print the vector of each of its lines
     Run(Run),
     /// Time a model on this machine
@@ -50,7 +54,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Choice {
-    /// An installed model, a GGUF file or, for `run`, `endpoint`
+    /// An installed model, a GGUF file or, but for `bench`, `endpoint` or `endpoint:NAME`
     #[arg(value_name = "NAME|FILE")]
     model: String,
     /// auto, cpu, cuda or metal [default: auto]
@@ -58,6 +62,21 @@ pub struct Choice {
     device: Option<DeviceChoice>,
     #[command(flatten)]
     output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Qualify {
+    #[command(flatten)]
+    choice: Choice,
+    /// Test only these of patch, explain, triage and find
+    #[arg(long = "jobs", value_name = "JOB", value_delimiter = ',', value_parser = parse_word::<Job>)]
+    tested: Vec<Job>,
+    /// Ask every question, even once a test can no longer be passed
+    #[arg(long)]
+    full: bool,
+    /// Neither use nor keep the model's earlier replies, which otherwise let an interrupted test go on
+    #[arg(long)]
+    no_cache: bool,
 }
 
 #[derive(clap::Args)]
@@ -96,16 +115,17 @@ pub struct Bench {
 pub fn run(command: Command, config: &Config) -> Result<Exit> {
     let models = Models::new(config, None);
     match command {
-        Command::Pull { name, output } => print(&models.pull(&name, &Bars)?, output)?,
+        Command::Pull { name, output } => print(&models.pull(&name, &Bars)?, config, output)?,
         Command::Import { path, name, quantize, output } => {
-            print(&[import(&models, &path, name, quantize)?], output)?
+            print(&[import(&models, &path, name, quantize)?], config, output)?
         }
         Command::List(output) => {
             let listed = models.store.list().into_iter();
             let sound = listed.filter_map(|model| model.inspect_err(|damage| terminal::warn(damage)).ok());
-            print(&sound.collect::<Vec<_>>(), output)?;
+            print(&sound.collect::<Vec<_>>(), config, output)?;
         }
         Command::Remove { name } => models.store.remove(&name)?,
+        Command::Qualify(test) => qualify(&test, Models::new(config, test.choice.device))?,
         Command::Run(run) => answer(&run, Models::new(config, run.choice.device))?,
         Command::Bench(bench) => time(&bench, &Models::new(config, bench.choice.device))?,
     }
@@ -130,20 +150,69 @@ fn import(
     Ok(models.store.import(path, &name, &source, mix.unwrap_or_default(), &Bars)?)
 }
 
-fn print(models: &[Installed], output: Output) -> Result<()> {
+fn print(models: &[Installed], config: &Config, output: Output) -> Result<()> {
+    let record = |model: &Installed| model.sha256().and_then(|hash| records(config).of_weights(hash));
+    let with_record = |model: &Installed| {
+        let mut listed = json!(model);
+        listed["qualification"] = json!(record(model));
+        listed
+    };
     let row = |model: &Installed| {
         let manifest = &model.manifest;
         let kind = if manifest.kind == Kind::Language { "language" } else { "embedder" };
         let (size, mix) =
             (format!("{} MiB", manifest.bytes >> 20), manifest.quantization.as_deref().unwrap_or("-"));
-        [&model.name, kind, &size, mix, &manifest.source, model.sha256().unwrap_or_default()]
+        let jobs = match manifest.kind {
+            Kind::Language => qualified_for(&record(model).unwrap_or_default()),
+            Kind::Embedder => "-".to_owned(),
+        };
+        [&model.name, kind, &size, mix, &jobs, &manifest.source, model.sha256().unwrap_or_default()]
             .map(str::to_owned)
             .to_vec()
     };
-    output.print(&json!({"models": models}), || match models {
+    output.print(&json!({"models": Vec::from_iter(models.iter().map(with_record))}), || match models {
         [] => "No model is installed. Use `cordon models pull starter` or `cordon models import PATH`.\n"
             .to_owned(),
         _ => columns(models.iter().map(row), ""),
+    })
+}
+
+fn qualified_for(record: &Record) -> String {
+    let passed: Vec<String> = record.qualified().iter().map(Job::to_string).collect();
+    match passed.as_slice() {
+        [] if record.jobs.is_empty() => "not tested".to_owned(),
+        [] => "qualified for no job".to_owned(),
+        _ => format!("qualified for {}", passed.join(", ")),
+    }
+}
+
+fn qualify(test: &Qualify, mut models: Models) -> Result<()> {
+    let choice = Some(test.choice.model.as_str());
+    models.start_broker(choice)?;
+    super::seal(models.config);
+    let mut worker = Worker::new(models.config, &models, choice, !test.no_cache)?;
+    let jobs: Vec<Job> =
+        Job::ALL.into_iter().filter(|job| test.tested.is_empty() || test.tested.contains(job)).collect();
+    let answers = worker.qualify(&jobs, test.full, &Bars)?;
+    let (record, model, usage) =
+        (worker.record.unwrap_or_default(), worker.session.identity, worker.session.usage);
+    let result = json!({"model": model, "qualified": record.qualified(), "jobs": record.jobs, "usage": usage, "answers": answers});
+    test.choice.output.print(&result, || {
+        let scores =
+            record.jobs.iter().flat_map(|(job, scores)| scores.iter().map(move |score| (job, score)));
+        let rows = scores.map(|(job, score)| {
+            vec![
+                job.to_string(),
+                if score.passed() { "passed" } else { "failed" }.to_owned(),
+                score.to_string(),
+            ]
+        });
+        format!(
+            "{}{} is {}\n",
+            columns(rows, ""),
+            crate::report::printable(&model.name),
+            qualified_for(&record)
+        )
     })
 }
 
@@ -200,7 +269,7 @@ fn time(options: &Bench, models: &Models) -> Result<()> {
             format!("{:.0} chunks of {} tokens a second\n", speed.chunks_per_second, speed.tokens)
         });
     }
-    let mut model = models.local(name, true)?;
+    let mut model = models.local(name)?;
     if let Some(path) = &options.perplexity {
         let fit = bench::perplexity(&model, &read_text(path)?, &Bars)?;
         return output

@@ -9,6 +9,7 @@ use std::str::FromStr;
 
 use cordon_findings::Severity;
 use cordon_models::DeviceChoice;
+use cordon_reviewer::{Depth, Job};
 pub use layers::{Layers, read_file};
 pub use project::{PROJECT_FILE, Preferences, ProjectRequest};
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -34,7 +35,18 @@ pub struct Settings {
     pub threads: Option<usize>,
     pub model: Option<String>,
     pub device: DeviceChoice,
+    pub jobs: Vec<Job>,
+    pub trust_model: bool,
     pub patches: Option<usize>,
+    pub opinions: Option<usize>,
+    pub depth: Option<Depth>,
+    pub personas: Vec<String>,
+    pub panel: Vec<String>,
+    pub judge: Option<String>,
+    pub language: Option<String>,
+    pub max_calls: Option<usize>,
+    pub max_seconds: Option<u64>,
+    pub fail_on_model: bool,
     pub hub: Option<String>,
     /// Trees in these folders are audited as with `--trust-tree`.
     pub trusted: Vec<PathBuf>,

@@ -6,6 +6,8 @@ use cordon_findings::{Figure, Origin, Rule, Severity};
 use cordon_guidelines::Citation;
 use serde::{Deserialize, Serialize};
 
+use super::ModelNotes;
+
 /// The history keeps these, so a field added later needs a default.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FindingEntry {
@@ -32,6 +34,8 @@ pub struct FindingEntry {
     pub help: Option<String>,
     pub citations: Vec<Citation>,
     pub fix: Option<FixEntry>,
+    #[serde(default, skip_serializing_if = "ModelNotes::is_empty")]
+    pub model: ModelNotes,
 }
 
 impl FindingEntry {

@@ -15,7 +15,7 @@ use std::fmt;
 pub use cordon_findings::Origin;
 use cordon_findings::{Bodies, Severity, Status, Table};
 pub use finding::*;
-pub use model::ModelWork;
+pub use model::{JobEntry, ModelNotes, ModelUse, ModelWork, Said, SearchEntry, Work};
 use serde::{Deserialize, Serialize};
 pub use summary::source_of;
 pub use text::{code_line, columns, json_text, printable};
@@ -102,6 +102,8 @@ impl Report {
 pub struct Run {
     pub started: String,
     pub seconds: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<ModelUse>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -145,7 +147,12 @@ impl Verdict {
     }
 
     fn of(findings: &[FindingEntry], complete: bool) -> Self {
-        match findings.iter().filter(|finding| !finding.is_waived()).map(|finding| finding.severity).max() {
+        // A model's word alone makes a report yellow at worst, unless the user lets it count.
+        let weight = |finding: &FindingEntry| match finding.exempt {
+            Some(Exemption::Model) => Severity::Low,
+            _ => finding.severity,
+        };
+        match findings.iter().filter(|finding| !finding.is_waived()).map(weight).max() {
             Some(Severity::High | Severity::Critical) => Self::Red,
             None if complete => Self::Green,
             _ => Self::Yellow,

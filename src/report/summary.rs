@@ -76,6 +76,7 @@ pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
         lines.push((PROJECT_FILE, format!("{asked} ({answer})")));
     }
     lines.extend(report.model.lines());
+    lines.extend(report.run.models.iter().map(super::ModelUse::line));
     let network = match report.network {
         Network::Blocked => "blocked by the kernel",
         Network::Allowlist => "blocked by the kernel, but for the configured endpoint",
@@ -100,9 +101,9 @@ fn files(report: &Report) -> String {
     }
 }
 
-fn tally(counts: [(usize, &str); 4]) -> String {
+pub(super) fn tally<'a>(counts: impl IntoIterator<Item = (usize, &'a str)>) -> String {
     let parts: Vec<_> = counts
-        .iter()
+        .into_iter()
         .filter(|(count, _)| *count > 0)
         .map(|(count, what)| format!("{count} {what}"))
         .collect();

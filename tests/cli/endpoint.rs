@@ -10,14 +10,14 @@ use crate::site::{DIVISION, Site, finish};
 
 const GUARDED: &str = "IF seconds <> 0 THEN\n    rate := litres / seconds;\nEND_IF;";
 
-struct Server {
-    url: String,
+pub struct Server {
+    pub url: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Server {
     /// Gives the replies in turn, and the last one from then on.
-    fn start(replies: Vec<String>) -> Self {
+    pub fn start(replies: Vec<String>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
             Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
@@ -36,7 +36,7 @@ impl Server {
         server
     }
 
-    fn requests(&self) -> Vec<String> {
+    pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }
 }
@@ -46,10 +46,13 @@ fn reply(status: &str, body: &str) -> String {
 }
 
 fn streamed(code: &str) -> String {
-    let events = [
+    stream([
         json!({"delta": {"content": "Here:\n```st\n"}}),
         json!({"delta": {"content": format!("{code}\n```")}, "finish_reason": "stop"}),
-    ];
+    ])
+}
+
+pub fn stream<const N: usize>(events: [Value; N]) -> String {
     reply(
         "200 OK",
         &(events.map(|choice| format!("data: {}\n\n", json!({"choices": [choice]}))).concat()
@@ -60,7 +63,10 @@ fn streamed(code: &str) -> String {
 fn site_with(urls: &[&str], more: &str) -> Site {
     Site::with(&[
         ("a.st", DIVISION),
-        ("../home/config.toml", &format!("[endpoint]\nurls = {}\n{more}", json!(urls))),
+        (
+            "../home/config.toml",
+            &format!("trust_model = true\njobs = [\"patch\"]\n[endpoint]\nurls = {}\n{more}", json!(urls)),
+        ),
     ])
 }
 
@@ -101,7 +107,7 @@ fn a_patch_that_does_not_repair_is_never_shown() {
             (&Value::Null, &json!(0)),
             "{code}"
         );
-        assert_eq!(server.requests().len(), 4);
+        assert_eq!(server.requests().len(), 10);
     }
 }
 

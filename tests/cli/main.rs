@@ -6,5 +6,6 @@ mod formats;
 mod guidelines;
 mod models;
 mod proofs;
+mod reviewer;
 mod settings;
 mod site;

@@ -65,7 +65,7 @@ fn the_embedder_puts_like_with_like() {
 fn whatever_a_real_model_writes_the_findings_stay_and_any_patch_repairs() {
     let site = Site::with(&[("a.st", DIVISION)]);
     site.install(SMALL_MODEL);
-    let report = site.audit("");
+    let report = site.audit("--trust-model --jobs patch");
     assert_eq!((&report["model"]["name"], &report["model"]["tried"]), (&json!(SMALL_MODEL), &json!(1)));
     assert_eq!(each(&report["findings"], "id"), each(&site.audit("--no-model")["findings"], "id"));
     assert_eq!(fs::read_to_string(site.path("a.st")).unwrap(), DIVISION);

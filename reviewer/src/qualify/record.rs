@@ -38,6 +38,10 @@ pub struct Records {
 }
 
 impl Record {
+    pub fn qualified(&self) -> Vec<Job> {
+        Job::ALL.into_iter().filter(|&job| self.passed(job) == Some(true)).collect()
+    }
+
     /// `None` if the job has not been tested.
     pub fn passed(&self, job: Job) -> Option<bool> {
         self.jobs.get(&job).map(|scores| !scores.is_empty() && scores.iter().all(Score::passed))
@@ -52,7 +56,12 @@ impl Records {
     /// The user's own result for each job, or else ours. `None` for a model that has never been offered the test.
     /// A record that is damaged, or of another edition, counts as none.
     pub fn get(&self, model: &Identity) -> Option<Record> {
-        let key = key_of(model);
+        self.of_weights(&key_of(model))
+    }
+
+    /// As [`Records::get`], by the hash of a file.
+    pub fn of_weights(&self, key: &str) -> Option<Record> {
+        let key = key.to_owned();
         let shipped: Vec<Filed> = serde_json::from_str(SHIPPED).unwrap_or_default();
         let own = fs::read(self.file(&key)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let filed = shipped

@@ -1,39 +1,33 @@
-//! Model: asks a language model for patches, and keeps those that the rules accept.
+//! Model: gives each model the jobs that it has passed a test for. Nothing here removes or lowers a rule's finding.
 
-use std::path::Path;
+mod advise;
+mod find;
+mod options;
+mod worker;
+
+use std::path::{Path, PathBuf};
 
 use cordon_findings::{Finding, Outcome, Sources};
-use cordon_models::{DeviceChoice, Unit};
-use cordon_reviewer::{Change, History, Patcher, Task};
+use cordon_reviewer::{Change, Halt, History, Job, Patcher};
+pub use options::Options;
+pub use worker::{Worker, records};
 
 use super::Watcher;
 use super::check::Checks;
 use super::cite::Citing;
-use super::describe::fix_entry;
 use crate::config::Config;
 use crate::error::Result;
 use crate::models::Models;
-use crate::report::{FindingEntry, ModelWork, Origin, Report};
+use crate::report::{ModelUse, ModelWork, Report, Work};
 
-const DEFAULT_PATCHES: usize = 5;
-
-/// What the user asked of models. What is left unset comes from the settings.
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    pub pull: Option<String>,
-    pub model: Option<String>,
-    pub no_model: bool,
-    pub device: Option<DeviceChoice>,
-    pub patches: Option<usize>,
+pub fn personas_folder(config: &Config) -> PathBuf {
+    config.data.join("personas")
 }
 
-impl Options {
-    pub fn choice<'a>(&'a self, config: &'a Config) -> Option<&'a str> {
-        self.model.as_deref().or(config.settings.model.as_deref())
-    }
+pub fn skills_folder(config: &Config) -> PathBuf {
+    config.data.join("skills")
 }
 
-#[expect(dead_code, reason = "patching needs only a part of what the stage is given")]
 pub(super) struct Stage<'a> {
     pub config: &'a Config,
     pub models: &'a Models<'a>,
@@ -53,49 +47,85 @@ pub(super) struct Stage<'a> {
     pub watcher: &'a dyn Watcher,
 }
 
-impl Stage<'_> {
+/// The models of one run, each opened once, and what they have done.
+struct Crew<'a> {
+    /// The first is the main model.
+    workers: Vec<Worker<'a>>,
+    work: Work,
+}
+
+impl<'a> Stage<'a> {
     /// `reported` stands beside the report's findings, which keep their places: a model's own come after them. A
     /// failure costs the model's work, never findings.
     pub fn run(&self, reported: &[&Finding], report: &mut Report) {
         report.model = if self.options.no_model {
             ModelWork::Off
-        } else if self.options.choice(self.config).is_none() && !self.models.has_language_model() {
+        } else if self.options.main_choice().is_none() && !self.models.has_language_model() {
             ModelWork::NotInstalled
         } else {
-            self.patch(reported, &mut report.findings).unwrap_or_else(|cause| {
+            self.work(reported, report).unwrap_or_else(|cause| {
                 report.problems.push(format!("the model failed: {cause}"));
                 ModelWork::Failed
             })
         };
+        // A green verdict must not pass for a review that was asked for and not made.
+        let searched = report.model.work().is_some_and(|work| work.search.is_some());
+        let is_accounted_for =
+            matches!(report.model, ModelWork::Off | ModelWork::NotNeeded | ModelWork::Failed);
+        if self.options.asks_for_review() && !searched && !is_accounted_for {
+            report
+                .problems
+                .push("a model's review was asked for, and no model that may make one is at hand".to_owned());
+        }
     }
 
-    fn patch(&self, reported: &[&Finding], entries: &mut [FindingEntry]) -> Result<ModelWork> {
+    fn work(&self, reported: &[&Finding], report: &mut Report) -> Result<ModelWork> {
         let recheck = |sources: &Sources| self.checks.run(sources);
-        let patcher = Patcher { sources: self.sources, outcome: self.outcome, recheck: &recheck };
-        let unfixed =
-            reported.iter().zip(entries).filter(|(_, entry)| entry.fix.is_none() && !entry.is_waived());
-        let tasks = unfixed.filter_map(|(finding, entry)| Some((patcher.task(finding)?, entry)));
-        let limit = self.options.patches.or(self.config.settings.patches).unwrap_or(DEFAULT_PATCHES);
-        let tasks: Vec<(Task, &mut FindingEntry)> = tasks.take(limit).collect();
-        if tasks.is_empty() {
+        let patcher =
+            Patcher { sources: self.sources, shown: self.shown, outcome: self.outcome, recheck: &recheck };
+        let open: Vec<usize> =
+            (0..reported.len()).filter(|&index| !report.findings[index].is_waived()).collect();
+        let unfixed = open.iter().filter(|&&index| report.findings[index].fix.is_none());
+        let tasks = unfixed.filter_map(|&index| Some((index, patcher.task(reported[index])?)));
+        let tasks: Vec<_> = tasks.take(self.options.limit(Job::Patch)).collect();
+        let wants_opinions =
+            [Job::Explain, Job::Triage].iter().any(|&job| self.options.limit(job).min(open.len()) > 0);
+        let files = self.files_to_review(report);
+        if tasks.is_empty() && !wants_opinions && files.is_empty() {
             return Ok(ModelWork::NotNeeded);
         }
-        self.watcher.start("writing patches", tasks.len() as u64, Unit::Items);
-        let choice = self.options.choice(self.config);
-        let mut model = self.models.language_model(choice)?;
-        let (tried, mut verified) = (tasks.len(), 0);
-        for (task, entry) in tasks {
-            if let Some(edit) = patcher.propose(&task, model.as_mut())? {
-                entry.fix = Some(fix_entry(Origin::Model, false, &[edit], self.shown));
-                self.watcher.advised(entry);
-                verified += 1;
-            }
-            self.watcher.advance(1);
+
+        let main = self.worker(self.options.main_choice())?;
+        let mut crew = Crew { work: Work::new(main.session.identity.clone()), workers: vec![main] };
+        let open: Vec<(usize, &Finding)> = open.into_iter().map(|index| (index, reported[index])).collect();
+        let mut advised = self.patch(&patcher, &tasks, &mut crew, &mut report.findings);
+        advised = advised.and_then(|()| self.give_opinions(&open, &mut crew, &mut report.findings));
+        if let Err(halt @ Halt::Failed(_)) = advised {
+            report.problems.push(halt.to_string());
         }
-        let mut identity = model.identity().clone();
-        if let Some(file) = choice.map(Path::new).filter(|file| identity.sha256.is_none() && file.is_file()) {
-            identity.sha256 = Some(cordon_models::sha256(file)?);
+        if !files.is_empty() {
+            self.find(files, &mut crew, report)?;
         }
-        Ok(ModelWork::Ran { identity, tried, verified })
+
+        let Crew { workers, mut work } = crew;
+        work.others = workers[1..].iter().map(|worker| worker.session.identity.clone()).collect();
+        let used = workers.iter().map(|worker| &worker.session).filter(|session| session.usage.calls > 0);
+        report.run.models = used
+            .map(|session| ModelUse { name: session.identity.name.clone(), usage: session.usage })
+            .collect();
+        Ok(if work.jobs.iter().any(|job| job.ran) {
+            ModelWork::Ran(work)
+        } else {
+            ModelWork::NotQualified(work)
+        })
+    }
+
+    fn worker(&self, choice: Option<&str>) -> Result<Worker<'a>> {
+        let mut worker = Worker::new(self.config, self.models, choice, !self.options.no_cache)?;
+        if !self.options.trust_model {
+            worker.offer_test(self.watcher)?;
+        }
+        worker.session.budget = self.options.budget();
+        Ok(worker)
     }
 }
