@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
+use aho_corasick::AhoCorasick;
 use cordon_findings::{Edit, Finding, Source, SourceId, Sources, Span};
 use sha2::{Digest, Sha256};
 
@@ -30,16 +31,14 @@ pub fn sort(findings: &mut Vec<Finding>, sources: &Sources) {
 /// The sources with every secret, and every copy of one, overwritten by as many bytes of `*`, so that spans still hold.
 pub fn mask_secrets(sources: &Sources, findings: &[Finding]) -> Sources {
     let texts: BTreeSet<&str> = findings.iter().flat_map(|finding| finding.secret_texts(sources)).collect();
-    let places = findings
+    if findings.iter().all(|finding| finding.secrets.is_empty()) {
+        return sources.clone();
+    }
+    // In every file, since a model's tools can read any of them.
+    let finder = AhoCorasick::new(texts).expect("the secrets are no larger than their files");
+    let copies = sources
         .iter()
-        .flat_map(|finding| finding.related.iter().map(|other| other.span).chain([finding.span]));
-    let shown: BTreeSet<SourceId> = places.map(|span| span.source).collect();
-    let copies = shown.iter().map(|&id| &sources[id]).flat_map(|source| {
-        texts
-            .iter()
-            .flat_map(|text| source.text().match_indices(text))
-            .map(|(at, text)| source.span(at..at + text.len()))
-    });
+        .flat_map(|source| finder.find_overlapping_iter(source.text()).map(|copy| source.span(copy.range())));
     let mut masked: BTreeMap<SourceId, String> = BTreeMap::new();
     for secret in findings.iter().flat_map(|finding| finding.secrets.iter().copied()).chain(copies) {
         let source = &sources[secret.source];
