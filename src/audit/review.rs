@@ -89,8 +89,8 @@ impl Reviewed {
         let hidden =
             worse.iter().copied().chain(new.files.iter().filter(|file| file.status == Status::Skipped));
         let hidden: Vec<&FileEntry> = hidden.collect();
-        let gone = unpaired(before.len(), &pairs).into_iter().map(|index| &before[index]);
-        let fixed = gone.filter(|entry| !hidden.iter().any(|file| file.holds(&entry.location.path)));
+        let gone = unpaired(before.len(), &pairs).into_iter();
+        let fixed = gone.filter(|&index| !hidden.iter().any(|file| file.holds(&before[index].location.path)));
 
         let touched: BTreeSet<&str> = changes.iter().filter_map(|change| change.new.as_deref()).collect();
         let is_touched = |file: &&FileEntry| {
@@ -125,7 +125,7 @@ impl Reviewed {
             },
             standings: new.entries.iter().zip(&pairs).map(standing).collect(),
             paths: listed.map(|file| file.path.clone()).collect(),
-            fixed: fixed.map(FixedEntry::from).collect(),
+            fixed: fixed.map(|index| FixedEntry::from(&old.entries[index])).collect(),
             logic: touches_plc.then(|| logic_changes(&old.tree.sources, &new.tree.sources)),
         }
     }

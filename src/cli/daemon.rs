@@ -79,7 +79,11 @@ pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
             let (Serve { workers, watch, no_model }, settings) = (arguments.serve, &config.settings.daemon);
             let (workers, watch) =
                 (workers.unwrap_or(settings.workers), [watch, settings.watch.clone()].concat());
-            let flags = Vec::from_iter(no_model.then_some("--no-model"));
+            // Workers that each took every core would slow one another down.
+            let threads = (!config.layers.locks("threads"))
+                .then(|| format!("--threads={}", rayon::current_num_threads().div_ceil(workers.get())));
+            let flags =
+                Vec::from_iter(threads.as_deref().into_iter().chain(no_model.then_some("--no-model")));
             daemon::supervise(config, workers.get(), &watch, &flags, &|line| terminal::note(&line))?;
         }
         Some(Command::Worker { no_model }) => {
@@ -92,11 +96,10 @@ pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
             "no daemon was running"
         }),
         Some(Command::Enqueue { revision, audit, output }) => {
-            let work = match audit {
-                Some(path) => Work::Audit { path: path.canonicalize().at(path)? },
-                None => review_of(&revision)?,
-            };
-            let enqueued = daemon::enqueue(config, &work)?;
+            let enqueued = daemon::enqueue(config, || match audit {
+                Some(path) => Ok(Work::Audit { path: path.canonicalize().at(path)? }),
+                None => review_of(&revision),
+            })?;
             let waits = if enqueued.daemon_is_running { "" } else { " It starts when `cordon daemon` runs." };
             output.print(&enqueued, || format!("Job {} is queued.{waits}\n", enqueued.job))?;
         }
@@ -124,11 +127,12 @@ pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
 }
 
 /// Names are resolved now, since a branch may move before the job's turn.
-fn review_of(revision: &str) -> Result<Work> {
+pub fn review_of(revision: &str) -> Result<Work> {
     let workspace = Workspace::around(Path::new("."))?;
-    let revision = match workspace.ends(&Subject::Revision(revision.to_owned()))? {
-        (Some(base), tip) if revision.contains("..") => format!("{base}..{tip}"),
-        (_, tip) => tip.to_string(),
+    let range = revision.contains("..").then(|| workspace.ends(&Subject::Revision(revision.to_owned())));
+    let revision = match range.transpose()? {
+        Some((Some(base), tip)) => format!("{base}..{tip}"),
+        _ => workspace.resolve(revision)?.to_string(),
     };
     Ok(Work::Review { project: workspace.root, revision })
 }

@@ -144,13 +144,10 @@ fn check_output(file: &Path) -> Result<()> {
 
 /// Before anything is read: a tree that a fix was interrupted in may be half changed. Only `--fix` may write to it.
 pub fn mind_interrupted_fixes(config: &Config, root: &Path, may_write: bool) -> Result<()> {
-    if !Journal::interrupted(config)
-        .iter()
-        .any(|project| project.starts_with(root) || root.starts_with(project))
-    {
+    if !Journal::is_pending(config, root) {
         Ok(())
     } else if may_write {
-        super::fix::open_journal(config).map(drop)
+        super::fix::open_journal(config, root).map(drop)
     } else {
         terminal::warn(&"a fix was interrupted here, or is under way; `cordon fix history` rolls it back");
         Ok(())

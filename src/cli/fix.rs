@@ -71,14 +71,14 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
     match command {
         Command::Refine(arguments) => return refine(*arguments, config),
         Command::History(project) => {
-            let snapshots = open_journal(config)?.list(&project.folder()?)?;
+            let snapshots = open_journal(config, &project.folder()?)?.list(&project.folder()?)?;
             project.output.print(&json!({"snapshots": snapshots}), || match snapshots.as_slice() {
                 [] => "No fix has been made here.\n".to_owned(),
                 _ => columns(snapshots.iter().map(row), ""),
             })?;
         }
         Command::Show { number, project } => {
-            let snapshot = open_journal(config)?.find(&project.folder()?, number)?;
+            let snapshot = open_journal(config, &project.folder()?)?.find(&project.folder()?, number)?;
             project.output.print(&snapshot, || {
                 let fixes = snapshot.fixes.iter().map(|fix| {
                     let heading = printable(&format!("{} {}: {}", fix.place, fix.rule, fix.message));
@@ -88,7 +88,7 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
             })?;
         }
         Command::Undo { number, force, project } => {
-            let journal = open_journal(config)?;
+            let journal = open_journal(config, &project.folder()?)?;
             let snapshot = journal.find(&project.folder()?, number)?;
             let made = journal.undo(&snapshot, force)?;
             project.output.print(
@@ -102,7 +102,7 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
             )?;
         }
         Command::Clean { keep, project } => {
-            let journal = open_journal(config)?;
+            let journal = open_journal(config, &project.folder()?)?;
             let old: Vec<_> = journal.list(&project.folder()?)?.into_iter().skip(keep).collect();
             journal.remove(&old)?;
             project
@@ -114,9 +114,9 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
 }
 
 /// Seals the process, and says what opening the journal rolled back.
-pub fn open_journal(config: &Config) -> Result<Journal> {
+pub fn open_journal(config: &Config, project: &Path) -> Result<Journal> {
     let _ = cordon_airgap::seal();
-    let journal = Journal::open(config)?;
+    let journal = Journal::open(config, project)?;
     for snapshot in &journal.rolled_back {
         terminal::note(&format!(
             "an interrupted change to {} in {} was rolled back",

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::Exit;
+use super::daemon::review_of;
 use super::delivery::{Delivery, ReportFlags};
 use super::terminal::{self, Output};
 use crate::audit::{Request, Session, model};
@@ -16,7 +17,6 @@ use crate::error::{At, Result};
 use crate::git::hooks::{Hook, Hooks};
 use crate::git::{Subject, Workspace};
 use crate::report::columns;
-use crate::store::Work;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -117,11 +117,8 @@ fn guard(config: &Config, subjects: Vec<Subject>) -> Result<Exit> {
     Ok(exit)
 }
 
-/// It reads the name of one commit, and no audited file.
 fn enqueue_head(config: &Config) -> Result<Exit> {
-    let workspace = Workspace::around(Path::new("."))?;
-    let revision = workspace.resolve("HEAD")?.to_string();
-    if !daemon::enqueue(config, &Work::Review { project: workspace.root, revision })?.daemon_is_running {
+    if !daemon::enqueue(config, || review_of("HEAD"))?.daemon_is_running {
         terminal::note(&"the commit is queued for review, which starts when `cordon daemon` runs");
     }
     Ok(Exit::Clean)

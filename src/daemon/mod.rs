@@ -50,9 +50,15 @@ pub struct Enqueued {
     pub daemon_is_running: bool,
 }
 
-pub fn enqueue(config: &Config, work: &Work) -> Result<Enqueued> {
-    let job = Store::open(&config.data)?.enqueue(work)?;
-    Ok(Enqueued { job, daemon_is_running: send(config, &Call::Wake).is_some() })
+/// `describe` may read a repository, so the socket is opened first and the process is then sealed.
+pub fn enqueue(config: &Config, describe: impl FnOnce() -> Result<Work>) -> Result<Enqueued> {
+    let daemon = platform::connect(&socket_path(config));
+    let _ = cordon_airgap::seal();
+    let job = Store::open(&config.data)?.enqueue(&describe()?)?;
+    Ok(Enqueued {
+        job,
+        daemon_is_running: daemon.and_then(|mut daemon| write_line(&mut daemon, &Call::Wake)).is_ok(),
+    })
 }
 
 pub fn status(config: &Config) -> Option<Running> {
@@ -97,13 +103,9 @@ pub fn systemd_unit(arguments: &[String]) -> Result<String> {
     ))
 }
 
-fn send(config: &Config, call: &Call) -> Option<platform::Stream> {
-    let mut stream = platform::connect(&socket_path(config)).ok()?;
-    write_line(&mut stream, call).ok().map(|()| stream)
-}
-
 fn call(config: &Config, call: &Call) -> Option<Running> {
-    let stream = send(config, call)?;
+    let mut stream = platform::connect(&socket_path(config)).ok()?;
+    write_line(&mut stream, call).ok()?;
     stream.set_read_timeout(Some(PATIENCE)).ok()?;
     read_line(&mut BufReader::new(stream))
 }

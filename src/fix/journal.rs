@@ -57,24 +57,21 @@ pub struct FileVersions {
 }
 
 impl Journal {
-    /// Waits for any other fix to end.
-    pub fn open(config: &Config) -> Result<Self> {
+    /// Waits for any other fix to end, and rolls back what was interrupted in, above or below `project`.
+    pub fn open(config: &Config, project: &Path) -> Result<Self> {
         let folder = config.data.join(FOLDER);
         platform::create_private_folder(&folder).at(&folder)?;
         let mut journal = Self { _lock: files::lock(&folder.join("lock"))?, folder, rolled_back: Vec::new() };
-        for pending in pending_folders(&journal.folder) {
-            let snapshot = read_manifest(&pending)?;
+        for (pending, snapshot) in pending_in(&journal.folder, project) {
             journal.roll_back(&snapshot, &pending)?;
             journal.rolled_back.push(snapshot);
         }
         Ok(journal)
     }
 
-    /// The projects that a fix was interrupted in, or is under way in.
-    pub fn interrupted(config: &Config) -> Vec<PathBuf> {
-        let snapshots =
-            pending_folders(&config.data.join(FOLDER)).into_iter().flat_map(|folder| read_manifest(&folder));
-        snapshots.map(|snapshot| snapshot.project).collect()
+    /// Whether a fix was interrupted there, or is under way.
+    pub fn is_pending(config: &Config, project: &Path) -> bool {
+        !pending_in(&config.data.join(FOLDER), project).is_empty()
     }
 
     /// Those that changed a file beneath the folder, newest first.
@@ -172,14 +169,17 @@ impl Journal {
             cause => Error::NotApplied { cause: Box::new(cause) },
         };
         let _uninterrupted = interrupt::defer();
-        if let Err(cause) = self.save(&snapshot, rewrites, &pending) {
+        let saved = self.save(&snapshot, rewrites, &pending);
+        if let Err(cause) = saved
+            .and_then(|()| replace_all(root, rewrites))
+            .and_then(|()| fs::rename(&pending, &done).at(&done))
+        {
+            pending.exists().then(|| self.roll_back(&snapshot, &pending)).transpose()?;
             self.clear_scratch()?;
             return Err(not_applied(cause).into());
         }
-        if let Err(cause) = replace_all(root, rewrites).and_then(|()| rename_durably(&pending, &done)) {
-            self.roll_back(&snapshot, &pending)?;
-            return Err(not_applied(cause).into());
-        }
+        // If a power cut loses that rename, the fix is rolled back, and nothing else is lost.
+        let _ = platform::sync_folder(&self.folder);
         Ok(snapshot.number)
     }
 
@@ -236,7 +236,9 @@ impl Journal {
     fn last_number(&self) -> Result<u64> {
         let cleaned =
             fs::read_to_string(self.folder.join(LAST_NUMBER)).ok().and_then(|text| text.parse().ok());
-        Ok(self.numbers()?.first().copied().max(cleaned).unwrap_or(0))
+        let pending =
+            pending_in(&self.folder, Path::new("")).iter().map(|(_, snapshot)| snapshot.number).max();
+        Ok(self.numbers()?.first().copied().max(cleaned).max(pending).unwrap_or(0))
     }
 
     fn folder_of(&self, number: u64) -> PathBuf {
@@ -244,9 +246,14 @@ impl Journal {
     }
 }
 
-fn pending_folders(journal: &Path) -> Vec<PathBuf> {
+fn pending_in(journal: &Path, project: &Path) -> Vec<(PathBuf, Snapshot)> {
     let all = fs::read_dir(journal).into_iter().flatten().flatten().map(|entry| entry.path());
-    all.filter(|path| path.extension().is_some_and(|suffix| suffix == PENDING)).collect()
+    let pending = all.filter(|path| path.extension().is_some_and(|suffix| suffix == PENDING));
+    let read = pending.filter_map(|folder| read_manifest(&folder).ok().map(|snapshot| (folder, snapshot)));
+    read.filter(|(_, snapshot)| {
+        snapshot.project.starts_with(project) || project.starts_with(&snapshot.project)
+    })
+    .collect()
 }
 
 fn read_manifest(folder: &Path) -> Result<Snapshot> {

@@ -57,7 +57,7 @@ pub fn apply(
     };
     let mut plan = plan::choose(findings, rules, asker, &read)?;
     if !rules.dry_run && !plan.files.is_empty() {
-        plan.fixing.snapshot = Some(Journal::open(config)?.apply(root, &plan.files, plan.fixes)?);
+        plan.fixing.snapshot = Some(Journal::open(config, root)?.apply(root, &plan.files, plan.fixes)?);
     }
     Ok(plan.fixing)
 }

@@ -137,8 +137,9 @@ fn the_way_a_file_was_saved_changes_no_finding() {
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
     site.write("ansi/a.st", text.chars().map(|letter| letter as u8).collect::<Vec<_>>());
+    let findings = |folder: &str| site.audit(&format!("--no-history {folder}"))["findings"].clone();
     for folder in ["crlf", "bom", "utf16", "ansi"] {
-        assert_eq!(site.audit(folder)["findings"], site.audit("clean")["findings"], "{folder}");
+        assert_eq!(findings(folder), findings("clean"), "{folder}");
     }
 }
 

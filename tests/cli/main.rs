@@ -1,11 +1,27 @@
 //! The `cordon` binary, run as a user runs it.
 
 mod audit;
+#[cfg(target_os = "linux")]
+mod bundle;
+#[cfg(target_os = "linux")]
+mod crashes;
+#[cfg(unix)]
+mod daemon;
 mod endpoint;
+#[cfg(unix)]
+mod fix;
 mod formats;
 mod guidelines;
+mod history;
+#[cfg(unix)]
+mod hooks;
+mod html;
 mod models;
 mod proofs;
+#[cfg(unix)]
+mod review;
 mod reviewer;
 mod settings;
 mod site;
+#[cfg(unix)]
+mod terminal;

@@ -1,0 +1,188 @@
+//! What is new, known, fixed and waived.
+
+use serde_json::{Value, json};
+
+use crate::site::{CLEAN, DIVISION, EVENT_LIST, Site, each, finish};
+
+fn states(report: &Value) -> Vec<&str> {
+    each(&report["findings"], "state")
+}
+
+fn first_id(report: &Value) -> String {
+    each(&report["findings"], "id")[0].to_owned()
+}
+
+#[test]
+fn findings_are_new_then_known_then_fixed() {
+    let site = Site::with(&[("line/a.st", DIVISION), ("pass.v", CLEAN)]);
+    let first = site.audit("");
+    std::fs::rename(site.path("line"), site.path("moved")).unwrap();
+    site.write("moved/a.st", format!("\r\n\r\n{}", DIVISION.replace(" / ", "/")));
+    let run = site.run("audit --format json --fail-on medium");
+    assert_eq!((states(&first), states(&run.json()), run.code), (vec!["new"], vec!["known"], 2));
+    assert_eq!(first_id(&first), first_id(&run.json()));
+
+    for narrower in ["pass.v", "--ignore plc/division-by-zero"] {
+        assert_eq!(site.audit(narrower)["fixed"], json!([]), "{narrower}");
+    }
+    site.write("moved/a.st", "FUNCTION_BLOCK Flow := (");
+    assert_eq!(site.audit("")["fixed"], json!([]));
+    site.write("moved/a.st", DIVISION.replace("seconds;", "60;"));
+    assert_eq!(each(&site.audit("")["fixed"], "id"), [first_id(&first)]);
+    assert_eq!(site.audit("")["fixed"], json!([]));
+    assert_eq!(each(&site.json("findings list --all")["findings"], "standing"), ["fixed"]);
+    site.write("moved/a.st", DIVISION);
+    assert_eq!(states(&site.audit("")), ["new"]);
+}
+
+#[test]
+fn a_decision_holds_from_any_folder_above_its_file() {
+    let site = Site::with(&[("plant/line/a.st", DIVISION)]);
+    let id = first_id(&site.audit("plant"));
+    site.run(&format!("findings waive {id}")).assert_fails("--reason");
+    site.run(&format!("findings waive {id} --reason x --until 2001-01-01")).assert_fails("has passed");
+    site.run("findings close 0000 --reason x").assert_fails("no finding");
+    assert_eq!(site.run(&format!("findings waive {} --reason never-zero --until 90d", &id[..6])).code, 0);
+    for folder in ["", "plant", "plant/line/a.st"] {
+        let run = site.run(format!("audit --format json --fail-on low {folder}").trim_end());
+        assert_eq!((run.code, &run.json()["findings"][0]["waiver"]["reason"]), (0, &json!("never-zero")));
+    }
+    assert!(
+        site.run("audit").out.contains("never-zero")
+            && site.run("audit").out.contains("green, complete, 1 waived")
+    );
+    assert_eq!(
+        site.run("audit --format sarif").json()["runs"][0]["results"][0]["suppressions"][0]["kind"],
+        "external"
+    );
+    assert_eq!(states(&site.audit("--no-history")), ["new"]);
+
+    site.run(&format!("findings close {id} --reason no-fault"));
+    assert_eq!(site.json("findings list")["findings"], json!([]));
+    assert_eq!(site.json(&format!("findings show {id}"))["standing"], "closed");
+    site.run(&format!("findings reopen {id}"));
+    assert_eq!(states(&site.audit("")), ["known"]);
+}
+
+#[test]
+fn a_waiver_never_passes_to_other_code_and_is_reported_when_idle() {
+    let site = Site::with(&[("a/x.st", DIVISION)]);
+    site.run(&format!("findings waive {} --reason checked", first_id(&site.audit(""))));
+    site.write("0/x.st", DIVISION.replace("rate := litres", "rate := 2 * litres"));
+    assert_eq!(states(&site.audit("")), ["new", "waived"]);
+    site.write("a/x.st", DIVISION.replace("rate := litres", "rate := 3 * litres"));
+    let report = site.audit("");
+    assert_eq!(
+        (states(&report), each(&report["idle_waivers"], "cause")),
+        (vec!["known", "known"], vec!["stale"])
+    );
+    assert_eq!(site.json("findings reopen --idle")["withdrawn"], 1);
+    assert_eq!(site.audit("")["idle_waivers"], json!([]));
+}
+
+#[test]
+fn an_expired_waiver_no_longer_counts() {
+    let site = Site::with(&[("a.st", DIVISION)]);
+    site.run(&format!("findings waive {} --reason soon --until 2999-01-01", first_id(&site.audit(""))));
+    let database = rusqlite::Connection::open(site.path("../home/history.db")).unwrap();
+    database.execute("UPDATE decisions SET waiver = replace(waiver, '2999', '2001')", []).unwrap();
+    let report = site.audit("");
+    assert_eq!((states(&report), each(&report["idle_waivers"], "cause")), (vec!["known"], vec!["expired"]));
+}
+
+#[test]
+fn waivers_in_the_code_need_trust_and_ours_a_reason() {
+    let above = |comment: &str| DIVISION.replace("rate :=", &format!("{comment}\nrate :="));
+    let pragma =
+        "module t(input [7:0] a, output [3:0] x);\n/* verilator lint_off WIDTH */ assign x = a;\nendmodule\n";
+    for (name, text, waived, idle) in [
+        ("a.st", above("// cordon-waive plc/division-by-zero: the caller checks"), true, None),
+        (
+            "a.st",
+            DIVISION.replace("seconds;", "seconds; (* cordon-waive plc/division-by-zero: checked *)"),
+            true,
+            None,
+        ),
+        ("a.st", above("// cordon-waive plc/division-by-zero"), false, Some("no_reason")),
+        ("a.st", above("// cordon-waive plc/recursion: another rule"), false, Some("stale")),
+        ("a.st", above("{analysis -40}"), true, None),
+        ("a.st", DIVISION.replace("seconds;", "seconds; // NOSONAR"), true, None),
+        ("t.v", pragma.to_owned(), true, None),
+    ] {
+        let site = Site::with(&[(name, &text)]);
+        let (untrusted, trusted) = (site.audit("--no-history"), site.audit("--no-history --trust-tree"));
+        assert_eq!(
+            (states(&untrusted), each(&untrusted["idle_waivers"], "cause")),
+            (vec!["new"], vec![idle.unwrap_or("untrusted")]),
+            "{text}"
+        );
+        assert_eq!(
+            (states(&trusted) == ["waived"], each(&trusted["idle_waivers"], "cause")),
+            (waived, Vec::from_iter(idle)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_rung_comment_can_waive() {
+    let export = std::fs::read_to_string(format!("{}/plc/Filler.L5X", crate::site::examples())).unwrap();
+    let (before, after) = export.split_at(export.rfind("<Text>").unwrap());
+    let comment = "<Comment>\n<![CDATA[cordon-waive plc/duplicate-write: manual mode only]]>\n</Comment>\n";
+    let report = Site::with(&[("a.L5X", &[before, comment, after].concat())]).audit("--trust-tree");
+    assert_eq!(report["findings"][0]["waiver"]["reason"], "manual mode only");
+}
+
+#[test]
+fn only_findings_outside_the_baseline_fail() {
+    let site = Site::with(&[("a.st", DIVISION), ("../other.json", "{}")]);
+    site.run("audit --no-history --format json -o ../base.json");
+    let audit = || site.run("audit --no-history --fail-on low --baseline ../base.json --format json");
+    assert_eq!((audit().code, states(&audit().json())), (0, vec!["known"]));
+    site.write("gate.v", EVENT_LIST);
+    assert_eq!(audit().code, 2);
+    site.run("audit --baseline ../other.json").assert_fails("--format json");
+}
+
+#[test]
+fn the_cap_prunes_runs_and_never_decisions() {
+    let site = Site::with(&[("a.st", DIVISION), ("../home/config.toml", "history.runs = 2")]);
+    site.run(&format!("findings close {} --reason fine", first_id(&site.audit(""))));
+    site.write("a.st", "PROGRAM P END_PROGRAM");
+    (0..4).for_each(|_| drop(site.audit("")));
+    assert_eq!(site.json("findings runs")["runs"].as_array().unwrap().len(), 2);
+    assert_eq!(site.json("findings list --all")["findings"], json!([]));
+    site.write("a.st", DIVISION);
+    assert_eq!(states(&site.audit("")), ["waived"]);
+}
+
+#[test]
+fn eight_runs_at_once_share_one_history() {
+    let site = Site::with(&[("a.st", DIVISION), ("gate.v", EVENT_LIST)]);
+    let reports: Vec<Value> = std::thread::scope(|threads| {
+        let runs =
+            [(); 8].map(|()| threads.spawn(|| finish(&mut site.command("audit --format json"), "").json()));
+        runs.map(|run| run.join().unwrap()).into()
+    });
+    assert!(reports.iter().all(|report| report["history"]["status"] == "recorded"), "{reports:#?}");
+    assert_eq!(site.json("findings runs")["runs"].as_array().unwrap().len(), 8);
+    assert_eq!(site.json("findings list")["findings"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_history_that_cannot_be_used_costs_no_finding_and_is_left_alone() {
+    let site = Site::with(&[("a.st", DIVISION)]);
+    site.audit("");
+    rusqlite::Connection::open(site.path("../home/history.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 99)
+        .unwrap();
+    site.run("findings list").assert_fails("later release");
+    site.write(
+        "../home/history.db",
+        "no database, but long enough to be taken for the start of one".repeat(9),
+    );
+    let (before, report) = (site.read("../home/history.db"), site.audit(""));
+    assert_eq!((states(&report), &report["history"]["status"]), (vec!["new"], &json!("failed")));
+    assert_eq!(site.read("../home/history.db"), before);
+}

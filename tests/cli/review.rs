@@ -1,0 +1,213 @@
+//! `cordon review`: what a change introduces and fixes, in every shape of repository.
+
+use serde_json::{Value, json};
+
+use crate::site::{CLEAN, DIVISION, EVENT_LIST, Site, each, examples, find, finish};
+
+fn places(report: &Value) -> Vec<&str> {
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["location"]["path"].as_str().unwrap())
+        .collect()
+}
+
+fn other_division(name: &str) -> String {
+    DIVISION.replace("Flow", name)
+}
+
+#[test]
+fn only_what_the_change_introduces_is_reported() {
+    let site = Site::repository(&[("old.st", DIVISION), ("untouched.vhd", "entity a is end;")]);
+    assert_eq!(places(&site.json("review")), ["old.st"]);
+    site.commit(&[("old.st", &format!("// moved down\n\n{DIVISION}")), ("gate.v", EVENT_LIST)]);
+    let run = site.run("review --format json --fail-on medium");
+    let report = run.json();
+    assert_eq!((run.code, places(&report), &report["complete"]), (2, vec!["gate.v"], &json!(true)));
+    assert_eq!(each(&report["files"], "path"), ["gate.v", "old.st"]);
+    assert_eq!(report["change"]["context_gaps"], json!(["untouched.vhd"]));
+
+    site.commit(&[("gate.v", CLEAN)]);
+    let report = site.json("review");
+    assert_eq!((&report["verdict"], each(&report["fixed"], "path")), (&json!("green"), vec!["gate.v"]));
+    assert_eq!(places(&site.json("review HEAD~1")), ["gate.v"]);
+    assert!(places(&site.json("review HEAD~2..")).is_empty());
+}
+
+#[test]
+fn a_change_can_break_a_file_that_it_does_not_touch() {
+    let user = "PROGRAM Main\nVAR rate : INT; END_VAR\nrate := 100 / Steps;\nEND_PROGRAM\n";
+    let top = "`include \"width.vh\"\nmodule top(input [`W:0] a, output [`W:0] b); assign b = a; endmodule\n";
+    let constant = |value: u8| format!("VAR_GLOBAL CONSTANT Steps : INT := {value}; END_VAR\n");
+    let site = Site::repository(&[
+        ("main.st", user),
+        ("steps.st", &constant(4)),
+        ("top.v", top),
+        ("width.vh", "`define W 3\n"),
+    ]);
+    site.commit(&[("steps.st", &constant(0))]);
+    assert_eq!(places(&site.json("review")), ["main.st"]);
+    site.sh("git rm -q width.vh && git commit -q -m remove");
+    let run = site.run("review --format json");
+    assert_eq!((run.code, each(&run.json()["files"], "path")), (3, vec!["top.v"]));
+}
+
+#[test]
+fn a_copy_of_an_old_fault_is_new_and_an_edited_one_is_known() {
+    let site = Site::repository(&[("a.st", DIVISION)]);
+    site.commit(&[("a.st", &DIVISION.replace("rate := litres", "rate := 60 * litres"))]);
+    let run = site.run("review --format json --fail-on low");
+    assert_eq!((run.code, each(&run.json()["findings"], "exempt")), (0, vec!["before_change"]));
+    site.commit(&[("a.st", DIVISION), ("copy/a.st", &other_division("Other"))]);
+    site.commit(&[("again/a.st", &other_division("Third"))]);
+    assert_eq!(places(&site.json("review")), ["again/a.st"]);
+}
+
+#[test]
+fn a_finding_in_a_file_that_no_longer_parses_is_not_called_fixed() {
+    let site = Site::repository(&[("a.st", DIVISION)]);
+    site.commit(&[("a.st", &DIVISION.replace("rate :=", "rate := := ("))]);
+    let report = site.json("review");
+    assert_eq!((&report["fixed"], &report["complete"]), (&json!([]), &json!(false)));
+}
+
+#[test]
+fn plc_exports_are_compared_as_logic() {
+    let export = std::fs::read_to_string(format!("{}/plc/Filler.L5X", examples())).unwrap();
+    let site = Site::repository(&[("line.L5X", &export)]);
+    let changes = |report: &Value| find(&report["tables"], "kind", "logic-changes")["rows"].clone();
+    site.commit(&[("line.L5X", &export.replace("<Rung ", "\n  <Rung  "))]);
+    let report = site.json("review");
+    assert_eq!((&report["verdict"], &changes(&report)[0][0]), (&json!("green"), &json!("none")));
+
+    let before = each(&site.audit("")["findings"], "id").join(" ");
+    let inserted = "<Rung Number=\"0\" Type=\"N\"><Text><![CDATA[NOP();]]></Text></Rung><Rung Number=\"1\"";
+    let renumbered = (0..9).rev().fold(export, |text, number| {
+        text.replace(&format!("<Rung Number=\"{number}\""), &format!("<Rung Number=\"{}\"", number + 1))
+    });
+    site.commit(&[("line.L5X", &renumbered.replace("<Rung Number=\"1\"", inserted))]);
+    assert_eq!(site.json("review")["findings"], json!([]));
+    assert_eq!(each(&site.audit("")["findings"], "id").join(" "), before);
+}
+
+#[test]
+fn renames_merges_and_branches() {
+    let site = Site::repository(&[("a.st", DIVISION)]);
+    site.sh("git checkout -q -b feature && mkdir line && git mv a.st line/flow.st && echo '// note' >> line/flow.st");
+    site.commit(&[]);
+    let report = site.json("review");
+    assert_eq!((&report["findings"], &report["fixed"]), (&json!([]), &json!([])));
+    assert_eq!(report["change"]["renamed"], json!([["a.st", "line/flow.st"]]));
+    site.commit(&[("gate.v", EVENT_LIST)]);
+    site.commit(&[("pass.v", CLEAN)]);
+    site.sh("git checkout -q main");
+    site.commit(&[("later.st", &other_division("Later"))]);
+    for arguments in ["--branch feature", "--branch feature --base main", "main..feature", "main...feature"] {
+        assert_eq!(places(&site.json(&format!("review {arguments}"))), ["gate.v"], "{arguments}");
+    }
+    site.sh("git merge -q --no-edit feature");
+    assert_eq!(places(&site.json("review")), ["gate.v"]);
+    site.sh("git checkout -q --orphan apart && git commit -q -m apart");
+    site.run("review main..apart").assert_fails("no commit in common");
+    site.run("review absent").assert_fails("`absent` names no commit");
+}
+
+#[test]
+fn staged_and_uncommitted_work() {
+    let site = Site::repository(&[("pass.v", CLEAN), (".gitignore", "ignored.st\n")]);
+    site.write("staged.st", DIVISION);
+    site.sh("git add staged.st");
+    site.write("staged.st", "// mended, but not staged");
+    site.write("gate.v", EVENT_LIST);
+    site.write("ignored.st", other_division("Ignored"));
+    site.write("pass.v", CLEAN.replace('\n', "\r\n"));
+    assert_eq!(places(&site.json("review --staged")), ["staged.st"]);
+    assert_eq!(each(&site.json("review --dirty")["files"], "path"), ["gate.v", "ignored.st", "staged.st"]);
+    assert_eq!(places(&site.json("review --dirty --trust-tree")), ["gate.v"]);
+
+    let unborn = Site::with(&[("a.st", DIVISION)]);
+    unborn.run("review").assert_fails("no git repository");
+    unborn.sh("git init -q && git add a.st");
+    unborn.run("review").assert_fails("no commit yet");
+    assert_eq!(places(&unborn.json("review --staged")), ["a.st"]);
+}
+
+#[test]
+fn a_patch_is_reviewed_whether_or_not_it_is_applied() {
+    let site = Site::repository(&[
+        ("rtl/gate.v", CLEAN),
+        ("gone.st", DIVISION),
+        ("old.v", "module old; endmodule\n"),
+    ]);
+    site.sh("git rm -q gone.st && git mv old.v new.v");
+    site.commit(&[
+        ("rtl/gate.v", EVENT_LIST),
+        ("größe neu.st", &other_division("Added").replace("rate", "speed").replace("litres", "metres")),
+    ]);
+    site.sh("git format-patch -1 --stdout > ../mail.patch && sed 's/$/\\r/' ../mail.patch > ../crlf.patch");
+    let check = |patch: &str| {
+        let report = site.json(&format!("review --patch ../{patch}.patch"));
+        let mut found = places(&report);
+        found.sort_unstable();
+        assert_eq!(
+            (found, each(&report["fixed"], "path")),
+            (vec!["größe neu.st", "rtl/gate.v"], vec!["gone.st"]),
+            "{patch}"
+        );
+    };
+    check("mail");
+    site.sh("git reset -q --hard HEAD~1 && rm -rf .git");
+    ["mail", "crlf"].into_iter().for_each(check);
+
+    let piped = |patch: &str| finish(&mut site.command("review --patch -"), patch);
+    piped("no patch").assert_fails("no unified diff");
+    piped("--- a/old.v\n+++ b/old.v\n@@ -1 +1 @@\n-other\n+text\n").assert_fails("does not apply to old.v");
+    piped("--- /dev/null\n+++ b/../out.st\n@@ -0,0 +1 @@\n+x\n").assert_fails("outside");
+}
+
+#[test]
+fn shallow_clones_work_trees_and_submodules() {
+    let site = Site::repository(&[("pass.v", CLEAN)]);
+    site.commit(&[("a.st", DIVISION)]);
+    site.sh("git clone -q --depth 1 file://$PWD ../shallow && git worktree add -q ../second && git clone -q --bare . ../bare");
+    let within =
+        |folder: &str, arguments: &str| finish(site.command(arguments).current_dir(site.path(folder)), "");
+    within("../shallow", "review").assert_fails("shallow");
+    assert_eq!(within("../shallow", "review --dirty").code, 0);
+    site.write("../second/gate.v", EVENT_LIST);
+    assert_eq!(places(&within("../second", "review --dirty --format json").json()), ["gate.v"]);
+    for folder in ["../second", "../bare"] {
+        assert_eq!(places(&within(folder, "review --format json").json()), ["a.st"]);
+    }
+    site.sh("git submodule -q add ../bare vendor && git commit -q -m submodule");
+    let run = site.run("review --format json");
+    assert!(
+        run.code == 3
+            && find(&run.json()["files"], "path", "vendor")["reason"].as_str().unwrap().contains("submodule")
+    );
+    assert_eq!(site.json("review --dirty")["files"], json!([]));
+}
+
+#[test]
+fn a_repository_s_configuration_runs_nothing_and_hides_nothing() {
+    let site =
+        Site::repository(&[("pass.v", CLEAN), (".gitattributes", "* filter=own diff=own merge=own\n")]);
+    site.commit(&[("gate.v", EVENT_LIST)]);
+    site.write("dirty.st", DIVISION);
+    site.write("../outside/private.st", other_division("Private"));
+    site.sh(
+        r#"git replace $(git rev-parse HEAD:gate.v) $(git rev-parse HEAD:pass.v)
+        run="touch $PWD/../ran; cat"
+        for hook in post-commit post-checkout reference-transaction; do printf '#!/bin/sh\n%s\n' "$run" > .git/hooks/$hook; chmod +x .git/hooks/$hook; done
+        for key in filter.own.clean filter.own.smudge filter.own.process diff.own.textconv diff.own.command diff.external \
+            core.fsmonitor core.pager gpg.program; do git config $key "$run"; done
+        git config commit.gpgsign true
+        git config core.worktree $PWD/../outside"#,
+    );
+    assert_eq!(places(&site.json("review")), ["gate.v"]);
+    assert_eq!(places(&site.json("review --dirty")), ["dirty.st"]);
+    assert_eq!(site.json("review --staged")["findings"], json!([]));
+    assert!(site.json("fix refine --yes")["branch"].is_string());
+    assert!(!site.path("../ran").exists());
+}
