@@ -108,10 +108,10 @@ impl Reviewed {
             old_path: change.old.clone(),
             old_text: old_text(change.old.as_deref()).to_owned(),
         });
-        let is_plc = |side: &Analysis, path: &Option<String>| {
-            side.files.iter().any(|file| file.bodies.is_some() && Some(&file.path) == path.as_ref())
-        };
-        let touches_plc = changes.iter().any(|change| is_plc(old, &change.old) || is_plc(new, &change.new));
+        let old_exports =
+            plc_sources(old, changes.iter().filter_map(|change| change.old.as_deref()).collect());
+        let new_exports = plc_sources(new, touched.clone());
+        let touches_plc = !(old_exports.is_empty() && new_exports.is_empty());
         Self {
             change: Change { intent: comparison.intent.clone(), files: files.collect() },
             entry: ChangeEntry {
@@ -126,7 +126,7 @@ impl Reviewed {
             standings: new.entries.iter().zip(&pairs).map(standing).collect(),
             paths: listed.map(|file| file.path.clone()).collect(),
             fixed: fixed.map(|index| FixedEntry::from(&old.entries[index])).collect(),
-            logic: touches_plc.then(|| logic_changes(&old.tree.sources, &new.tree.sources)),
+            logic: touches_plc.then(|| logic_changes(&old_exports, &new_exports)),
         }
     }
 
@@ -171,6 +171,15 @@ impl Reviewed {
 fn gaps(file: &FileEntry) -> impl Iterator<Item = String> {
     let bare = file.reason.clone().filter(|_| file.has_gap() && file.gaps.is_empty());
     file.gaps.iter().map(|gap| gap.message.clone()).chain(bare)
+}
+
+/// All that one side has of these files, if they hold PLC code. A file alone is far quicker to read than its project.
+fn plc_sources(side: &Analysis, paths: BTreeSet<&str>) -> Sources {
+    let is_wanted = |file: &&FileEntry| file.bodies.is_some() && paths.contains(file.path.as_str());
+    let files: Vec<&FileEntry> = side.files.iter().filter(is_wanted).collect();
+    let sources =
+        side.tree.sources.iter().filter(|source| files.iter().any(|file| file.holds(source.path())));
+    sources.map(|source| (source.path(), source.text())).collect()
 }
 
 /// The two sides' PLC projects, compared as logic.

@@ -11,7 +11,8 @@ use walkdir::WalkDir;
 
 use super::parts::{self, Splitter};
 use super::{
-    ADVISORIES, CHECKSUMS, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, RULES, SBOM, SKILLS, sbom,
+    ADVISORIES, CHECKSUMS, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, QUALIFICATIONS, RULES, SBOM,
+    SKILLS, sbom,
 };
 use crate::error::{At, Error, Result};
 use crate::report::Tool;
@@ -21,6 +22,8 @@ use crate::{advisories, shelves};
 pub struct Contents {
     pub program: PathBuf,
     pub models: Vec<Installed>,
+    /// What `models qualify` measured of those models.
+    pub qualifications: Vec<PathBuf>,
     pub guidelines: Vec<PathBuf>,
     pub rules: Vec<PathBuf>,
     pub skills: Vec<PathBuf>,
@@ -121,8 +124,9 @@ impl Contents {
         }
         skills.sort();
         let is_json = |name: &str| cordon_findings::suffix(name) == "json";
-        let kinds: [(&str, &Vec<PathBuf>, bool, &dyn Fn(&str) -> bool); 7] = [
+        let kinds: [(&str, &Vec<PathBuf>, bool, &dyn Fn(&str) -> bool); 8] = [
             (MODELS, &model_folders, true, &|_| true),
+            (QUALIFICATIONS, &self.qualifications, false, &is_json),
             (GUIDELINES, &self.guidelines, false, &cordon_guidelines::is_document),
             (RULES, &self.rules, true, &|name| {
                 matches!(cordon_findings::suffix(name).as_str(), "yml" | "yaml")

@@ -14,7 +14,8 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::{
-    ADVISORIES, CHECKSUMS, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, RULES, SBOM, SKILLS, parts,
+    ADVISORIES, CHECKSUMS, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, QUALIFICATIONS, RULES, SBOM,
+    SKILLS, parts,
 };
 use crate::config::Config;
 use crate::error::{At, Error, Result};
@@ -91,7 +92,7 @@ fn place_data(
     config: &Config,
     progress: &dyn Progress,
 ) -> Result<Vec<String>> {
-    for kind in [MODELS, RULES, SKILLS, PERSONAS] {
+    for kind in [MODELS, QUALIFICATIONS, RULES, SKILLS, PERSONAS] {
         for entry in fs::read_dir(staging.join(kind)).into_iter().flatten().flatten() {
             put(&entry.path(), &config.data.join(kind).join(entry.file_name()))?;
         }

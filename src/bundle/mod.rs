@@ -20,6 +20,7 @@ const LICENCES: &str = "licences";
 const RULES: &str = "rules";
 const SKILLS: &str = "skills";
 const PERSONAS: &str = "personas";
+const QUALIFICATIONS: &str = "qualifications";
 
 const SBOM: &str = "sbom.cdx.json";
 const CHECKSUMS: &str = "SHA256SUMS";

@@ -214,7 +214,23 @@ fn create(arguments: Create, config: &Config) -> Result<()> {
     models.dedup_by(|a, b| a.name == b.name);
     super::seal_with(config, [files::folder_of(&archive).to_owned()]);
     let program = binary.map_or_else(|| std::env::current_exe().at("this program"), Ok)?;
-    let contents = Contents { program, models, guidelines, rules, skills, personas, advisories, licences };
+    let records = crate::audit::model::records(config);
+    let qualifications = models
+        .iter()
+        .filter_map(|model| Some(records.file(model.sha256()?)))
+        .filter(|file| file.exists())
+        .collect();
+    let contents = Contents {
+        program,
+        models,
+        qualifications,
+        guidelines,
+        rules,
+        skills,
+        personas,
+        advisories,
+        licences,
+    };
     let created = bundle::create(&contents, &key, &archive, split, &Bars)?;
     output.print(&created, || {
         let files = created

@@ -84,7 +84,8 @@ impl Records {
         )
     }
 
-    fn file(&self, key: &str) -> PathBuf {
+    /// Where the user's own record for a hash is, if there is one.
+    pub fn file(&self, key: &str) -> PathBuf {
         self.folder.join(format!("{key}.json"))
     }
 }

@@ -7,7 +7,7 @@ use cordon_findings::StateGraph;
 use super::Drawing;
 
 const HEIGHT: i32 = 28;
-const ROW: i32 = 68;
+const ROW: i32 = 84;
 const GAP: i32 = 44;
 /// Room at the sides for the arrows that lead back up.
 const MARGIN: i32 = 24;
@@ -22,7 +22,7 @@ pub fn draw(graph: &StateGraph) -> Drawing {
     let span = |row: &Vec<usize>| row.len() as i32 * (width + GAP) - GAP;
     let inner = rows.iter().map(span).max().unwrap_or(0);
     let mut centres = vec![(0, 0); count];
-    for (y, row) in (0..).map(|number| 44 + number * ROW).zip(&rows) {
+    for (y, row) in (0..).map(|number| 50 + number * ROW).zip(&rows) {
         let first = MARGIN + (inner - span(row) + width) / 2;
         (0..).zip(row).for_each(|(column, &state)| centres[state] = (first + column * (width + GAP), y));
     }
@@ -39,6 +39,13 @@ pub fn draw(graph: &StateGraph) -> Drawing {
             drawing.stroke("wire", format!("M{} {}c-22 14 -22 -26 0 -12", x - width / 2, y + 6));
             drawing.stroke("solid", format!("M{} {}l-9 0l4 -7z", x - width / 2, y - 6));
             continue;
+        } else if to_y == y && (to_x - x).abs() == width + GAP {
+            // The way there and the way back lie one above the other.
+            let way = (to_x - x).signum();
+            let (level, end) = (y - 5 * way, to_x - way * width / 2);
+            drawing.stroke("wire", format!("M{} {level}H{end}", x + way * width / 2));
+            drawing.stroke("solid", format!("M{end} {level}l{} -4v8z", -8 * way));
+            continue;
         } else if to_y == y + ROW {
             drawing.stroke(
                 "wire",
@@ -51,9 +58,14 @@ pub fn draw(graph: &StateGraph) -> Drawing {
             );
             to_x
         } else {
-            // Round the right side, in a lane of its own.
-            let (out, back, tip) = (y + half + 8, to_y - half - 12, to_x + width / 4);
-            drawing.stroke("wire", format!("M{} {}V{out}H{lane}V{back}H{tip}v6", x + width / 4, y + half));
+            // Round the right side, in a lane of its own, and at a height that its neighbours do not have.
+            let step = lane / LANE % 4;
+            let (start, tip) = (x + width / 2 - 4 - 4 * step, to_x + 12 + 5 * step);
+            let (out, back) = (y + half + 5 + 5 * step, to_y - half - 12 - 4 * step);
+            drawing.stroke(
+                "wire",
+                format!("M{start} {}V{out}H{lane}V{back}H{tip}V{}", y + half, to_y - half - 6),
+            );
             lane += LANE;
             tip
         };

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Time a rules-only review of a one-file commit, and the post-commit hook.
+
+Usage: daily_loop.py CORDON SUFFIXES=FOLDER...
+
+For each folder, the files with these suffixes (such as `.v,.sv`) are copied into a new repository, in path order, until
+it has 100,000 lines. The commit under review adds a line to the file of median size.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+LINES = 100_000
+RUNS = 11
+
+
+def git(repository: Path, *arguments: str) -> None:
+    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.org", "-c", "core.autocrlf=false"]
+    subprocess.run(["git", *identity, *arguments], cwd=repository, check=True, capture_output=True)
+
+
+def prepare(folder: Path, suffixes: list[str], repository: Path) -> tuple[int, int]:
+    """Returns how many files and lines the repository has."""
+    sizes: dict[Path, int] = {}
+    for path in sorted(folder.rglob("*")):
+        if sum(sizes.values()) < LINES and path.is_file() and path.suffix.lower() in suffixes:
+            copy = repository / path.relative_to(folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+            sizes[copy] = path.read_bytes().count(b"\n")
+    git(repository, "init")
+    git(repository, "add", "--all", "--force")
+    git(repository, "commit", "--message", "Start")
+    changed = sorted(sizes, key=lambda path: sizes[path])[len(sizes) // 2]
+    changed.write_bytes(changed.read_bytes() + b"\n\n")
+    git(repository, "commit", "--all", "--message", "Change one file")
+    git(repository, "gc")
+    return len(sizes), sum(sizes.values())
+
+
+def milliseconds(command: list[str], repository: Path) -> list[float]:
+    def once() -> float:
+        start = time.perf_counter()
+        done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
+        if done.returncode not in (0, 2, 3):
+            sys.exit(done.stderr)
+        return (time.perf_counter() - start) * 1000
+
+    return [once() for _ in range(RUNS)]
+
+
+def main(cordon: Path, projects: list[str]) -> None:
+    print("| Files of | Files | Lines | First review, ms | Later reviews, median ms | Post-commit hook, median ms |")
+    print("|---|---|---|---|---|---|")
+    for project in projects:
+        suffixes, folder = project.split("=", 1)
+        with tempfile.TemporaryDirectory() as scratch:
+            repository = Path(scratch, "project")
+            os.environ["CORDON_HOME"] = str(Path(scratch, "home"))
+            files, lines = prepare(Path(folder), suffixes.lower().split(","), repository)
+            first, *later = milliseconds([str(cordon), "review", "--no-model", "--no-analyzers"], repository)
+            subprocess.run([cordon, "hooks", "install"], cwd=repository, check=True, capture_output=True)
+            hook = statistics.median(milliseconds([".git/hooks/post-commit"], repository))
+            times = f"{first:.0f} | {statistics.median(later):.0f} | {hook:.0f}"
+            print(f"| {Path(folder).name} | {files} | {lines:,} | {times} |", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
