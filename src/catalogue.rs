@@ -1,6 +1,7 @@
 //! Every rule of every crate.
 
 use cordon_findings::{Rule, Selection};
+use cordon_languages::analyzers;
 
 use crate::error::{Error, Result};
 
@@ -14,7 +15,9 @@ pub fn find(id: &str) -> Result<&'static Rule> {
 
 /// A misspelt `--select` would otherwise run no rule, and find nothing.
 pub fn check_patterns<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Result<()> {
-    match patterns.into_iter().find(|pattern| !rules().any(|rule| Selection::matches(pattern, rule))) {
+    let is_known =
+        |pattern: &str| analyzers::knows(pattern) || rules().any(|rule| Selection::matches(pattern, rule));
+    match patterns.into_iter().find(|pattern| !is_known(pattern)) {
         Some(unknown) => Err(Error::UnknownRule(unknown.clone())),
         None => Ok(()),
     }

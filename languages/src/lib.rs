@@ -1,5 +1,6 @@
 //! Cordon's audit of ordinary software: profiles, symbols, rules, outside analyzers and clones.
 
+pub mod analyzers;
 mod profile;
 mod symbols;
 mod syntax;

@@ -1,9 +1,12 @@
 //! What the rules say of one tree.
 
-use cordon_findings::{Outcome, Sources};
+use std::collections::HashSet;
 
-use super::check::Checks;
-use super::preferences::Settled;
+use cordon_findings::{Outcome, Sources};
+use cordon_languages::analyzers::{Account, AnalyzerEntry};
+
+use super::analyzers::Side;
+use super::finish::Run;
 use super::{coverage, describe, waivers};
 use crate::input::Tree;
 use crate::report::{FileEntry, FindingEntry, IdleWaiver};
@@ -18,19 +21,26 @@ pub struct Analysis {
     pub entries: Vec<FindingEntry>,
     pub files: Vec<FileEntry>,
     pub idle_waivers: Vec<IdleWaiver>,
+    pub analyzers: Vec<AnalyzerEntry>,
     /// What went wrong that is no one file's gap.
     pub problems: Vec<String>,
 }
 
 impl Analysis {
-    pub fn of(tree: Tree, checks: &Checks, settled: &Settled) -> Self {
+    pub fn of(tree: Tree, run: &Run, side: &Side) -> Self {
+        let Run { checks, settled, .. } = run;
         let mut outcome = checks.run(&tree.sources);
+        let Account { entries: analyzers, problems, given } =
+            run.analyzers.apply(&tree, side, settled, &mut outcome);
         describe::sort(&mut outcome.findings, &tree.sources);
         let shown = describe::mask_secrets(&tree.sources, &outcome.findings);
         let mut files = coverage::file_entries(&tree, &outcome);
-        coverage::exclude_unchecked(&mut files, &settled.preferences.selection);
+        let analysed = given.iter().map(|&id| tree.sources[tree.sources[id].archive().unwrap_or(id)].path());
+        let analysed: HashSet<&str> = analysed.collect();
+        let others = files.iter_mut().filter(|file| !analysed.contains(file.path.as_str()));
+        coverage::exclude_unchecked(others, &settled.preferences.selection);
         let mut entries = describe::entries(&outcome.findings, &shown);
         let idle_waivers = waivers::apply(&outcome, &mut entries, &shown, settled);
-        Self { tree, shown, outcome, entries, files, idle_waivers, problems: Vec::new() }
+        Self { tree, shown, outcome, entries, files, idle_waivers, analyzers, problems }
     }
 }

@@ -51,10 +51,10 @@ pub fn file_entries(tree: &Tree, outcome: &Outcome) -> Vec<FileEntry> {
 }
 
 /// A file that was read and met no selected rule was not checked. It is excluded, and does not count as read.
-pub fn exclude_unchecked(files: &mut [FileEntry], selection: &Selection) {
+pub fn exclude_unchecked<'a>(files: impl Iterator<Item = &'a mut FileEntry>, selection: &Selection) {
     let has_rule = |rules: &[&Rule]| rules.iter().any(|rule| selection.includes(rule));
     let (checks_plc, checks_rtl) = (has_rule(cordon_plc::rules()), has_rule(cordon_hardware::rules()));
-    for file in files.iter_mut().filter(|file| file.status == Status::Read) {
+    for file in files.filter(|file| file.status == Status::Read) {
         let is_rtl = file.format.as_ref().is_some_and(|format| format.contains("verilog"));
         if (is_rtl && !checks_rtl) || (file.bodies.is_some() && !checks_plc) {
             (file.status, file.bodies) = (Status::Skipped, None);

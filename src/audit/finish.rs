@@ -1,12 +1,14 @@
 //! The steps after the rules, which an audit and a review share: history, citations, the model and the report.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Instant;
 
 use cordon_findings::Finding;
 use cordon_reviewer::History as Commits;
 
 use super::analysis::Analysis;
+use super::analyzers::Analyzers;
 use super::baseline::Baseline;
 use super::check::Checks;
 use super::cite::Citing;
@@ -25,6 +27,7 @@ pub struct Run<'a> {
     watcher: &'a dyn Watcher,
     pub settled: Settled,
     pub checks: Checks,
+    pub analyzers: Analyzers<'a>,
     baseline: Option<Baseline>,
     started: jiff::Timestamp,
     clock: Instant,
@@ -41,19 +44,22 @@ impl<'a> Run<'a> {
         session: &'a Session<'a>,
         request: &'a Request,
         settled: Settled,
+        root: &Path,
         watcher: &'a dyn Watcher,
     ) -> Result<Self> {
         let (started, clock) = (jiff::Timestamp::now(), Instant::now());
         let baseline = request.baseline.as_deref().map(Baseline::read).transpose()?;
         let checks =
             Checks::new(&settled.preferences, crate::advisories::Store::open(session.config)?.advisories);
-        Ok(Self { session, request, watcher, settled, checks, baseline, started, clock })
+        let analyzers = Analyzers::new(request, session.config, root)?;
+        Ok(Self { session, request, watcher, settled, checks, analyzers, baseline, started, clock })
     }
 
     pub fn finish(&self, target: &Target, analysis: Analysis, scope: Scope) -> Result<Report> {
-        let Analysis { tree, shown, mut outcome, entries, files, idle_waivers, problems } = analysis;
+        let Analysis { tree, shown, mut outcome, entries, files, idle_waivers, analyzers, problems } =
+            analysis;
         let Session { config, models, options, .. } = self.session;
-        let mut report = Report { files, findings: entries, idle_waivers, ..self.empty_report() };
+        let mut report = Report { files, findings: entries, idle_waivers, analyzers, ..self.empty_report() };
         report.problems.extend(problems);
         report.tables = std::mem::take(&mut outcome.tables);
 
@@ -145,6 +151,7 @@ impl<'a> Run<'a> {
             change: None,
             search: Search::None,
             model: ModelWork::Off,
+            analyzers: Vec::new(),
             files: Vec::new(),
             findings: Vec::new(),
             fixed: Vec::new(),

@@ -1,6 +1,7 @@
 //! The pipeline that every face calls: discover, read, resolve, check, cite, model, report.
 
 mod analysis;
+mod analyzers;
 mod baseline;
 mod check;
 mod cite;
@@ -16,6 +17,7 @@ mod waivers;
 use std::path::PathBuf;
 
 use analysis::Analysis;
+use analyzers::Side;
 pub use check::Checks;
 pub use cite::shelves_of;
 use cordon_findings::Status;
@@ -39,8 +41,9 @@ pub struct Request {
     pub trust_tree: bool,
     pub baseline: Option<PathBuf>,
     pub no_history: bool,
-    #[expect(dead_code, reason = "no analyzer is run")]
     pub no_analyzers: bool,
+    /// Other tools' results, to import.
+    pub sarif: Vec<PathBuf>,
     pub tops: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
     pub defines: Vec<String>,
@@ -62,10 +65,10 @@ impl Session<'_> {
         let given: Vec<_> =
             request.include_dirs.iter().map(|folder| target.also(folder)).collect::<Result<_>>()?;
         settled.preferences.include_dirs.splice(..0, given);
-        let run = Run::start(self, request, settled, watcher)?;
+        let run = Run::start(self, request, settled, &target.root, watcher)?;
         target.follow_file_lists();
         let tree = Tree::read(&target, &run.settled.preferences.exclude)?;
-        let mut analysis = Analysis::of(tree, &run.checks, &run.settled);
+        let mut analysis = Analysis::of(tree, &run, &Side::Whole);
         let mut files = analysis.files.iter();
         if files
             .all(|file| file.status == Status::Skipped || (file.status == Status::Read && file.lines == 0))

@@ -7,6 +7,7 @@ use cordon_plc::diff::{Export, diff};
 use cordon_reviewer::{Change, ChangedFile};
 
 use super::analysis::Analysis;
+use super::analyzers::Side;
 use super::finish::{Run, Scope};
 use super::preferences::Settled;
 use super::{Request, Session, Watcher};
@@ -49,12 +50,20 @@ impl Session<'_> {
         let mut settled = Settled::new(request, self.config, &target.root, comparison.project_file())?;
         let given = request.include_dirs.iter().map(|folder| workspace.relative(folder));
         settled.preferences.include_dirs.splice(..0, given.collect::<Result<Vec<_>, _>>()?);
-        let run = Run::start(self, request, settled, watcher)?;
+        let run = Run::start(self, request, settled, &target.root, watcher)?;
 
         // The old side comes second, so that it finds the untouched files already parsed.
-        let (checks, settled) = (&run.checks, &run.settled);
-        let analyse = |files| Analysis::of(Tree::of(files, &settled.preferences.exclude), checks, settled);
-        let (new, old) = (analyse(&comparison.new), analyse(&comparison.old));
+        let changes = comparison.changes();
+        let analyse =
+            |files, side| Analysis::of(Tree::of(files, &run.settled.preferences.exclude), &run, &side);
+        let new = analyse(
+            &comparison.new,
+            Side::New(changes.iter().filter_map(|file| file.new.as_deref()).collect()),
+        );
+        let old = analyse(
+            &comparison.old,
+            Side::Old(changes.iter().filter_map(|file| file.old.as_deref()).collect()),
+        );
         let reviewed = Reviewed::new(&comparison, &old, &new);
         run.finish(&target, new, Scope::Change(&reviewed, &workspace.commits_to(&comparison)))
     }

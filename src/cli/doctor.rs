@@ -123,6 +123,8 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
             .map(|model| Check::of("model", model.map_err(Into::into).and_then(|model| rehash(&model)))),
     );
     checks.extend(endpoint);
+    let (all_work, analyzers) = super::analyzers::summary();
+    checks.push(Check::new("analyzers", if all_work { Status::Ok } else { Status::Note }, analyzers));
     let tested = self_test();
     checks.push(Check::new(
         "self-test",

@@ -31,6 +31,9 @@ pub struct CheckFlags {
     /// Run no outside analyzer
     #[arg(long)]
     no_analyzers: bool,
+    /// Add the findings of another tool's SARIF file
+    #[arg(long, value_name = "FILE")]
+    import_sarif: Vec<PathBuf>,
 
     /// Elaborate from this module [default: each that nothing instantiates]
     #[arg(long, value_name = "MODULE", help_heading = "Verilog")]
@@ -53,6 +56,7 @@ impl From<CheckFlags> for Request {
             no_history,
             trust_tree,
             no_analyzers,
+            import_sarif,
             top,
             include_dirs,
             defines,
@@ -65,6 +69,7 @@ impl From<CheckFlags> for Request {
             baseline,
             no_history,
             no_analyzers,
+            sarif: import_sarif,
             tops: top,
             include_dirs,
             defines,

@@ -1,5 +1,6 @@
 //! The command line: parses arguments, calls the library and prints.
 
+mod analyzers;
 mod audit;
 mod bundle;
 mod config;
@@ -74,6 +75,8 @@ enum Configured {
     /// List, explain and test the rules
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Show which outside analyzers are installed, and how to add the rest
+    Analyzers(analyzers::Arguments),
     /// Add and search the site's own guidelines
     #[command(subcommand)]
     Guidelines(guidelines::Command),
@@ -140,6 +143,7 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
     interrupt::exit_with(Exit::Interrupted as i32, || {
         terminal::Bars.clear();
         crate::tui::leave();
+        cordon_languages::analyzers::abandon();
     });
     let places = Places::find()?;
     // These must work when the settings cannot be read.
@@ -161,6 +165,7 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Configured::Fix(command) => fix::run(command, &config),
         Configured::Plc(command) => plc::run(command, &config),
         Configured::Rules(command) => rules::run(command),
+        Configured::Analyzers(arguments) => analyzers::run(arguments, &config),
         Configured::Guidelines(command) => guidelines::run(command, &config),
         Configured::Models(command) => models::run(command, &config),
         Configured::Skills(command) => skills::skills(command, &config),
@@ -182,6 +187,7 @@ fn refuse_locked(matches: &ArgMatches, config: &Config) -> Result<()> {
         let key = match id {
             "trust_tree" => "trusted",
             "no_history" => "history.enabled",
+            "no_analyzers" => "analyzers.enabled",
             "workers" => "daemon.workers",
             "watch" => "daemon.watch",
             id => id,

@@ -3,6 +3,7 @@
 mod layers;
 mod project;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -51,6 +52,7 @@ pub struct Settings {
     /// Trees in these folders are audited as with `--trust-tree`.
     pub trusted: Vec<PathBuf>,
     pub endpoint: EndpointSettings,
+    pub analyzers: AnalyzerSettings,
     pub history: HistorySettings,
     pub daemon: DaemonSettings,
 }
@@ -64,6 +66,22 @@ pub struct EndpointSettings {
     pub ca_file: Option<PathBuf>,
     pub allow_public: bool,
     pub timeout_seconds: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AnalyzerSettings {
+    pub enabled: bool,
+    /// For each run of a program.
+    pub timeout_seconds: u64,
+    /// More arguments, by analyzer.
+    pub arguments: BTreeMap<String, Vec<String>>,
+}
+
+impl Default for AnalyzerSettings {
+    fn default() -> Self {
+        Self { enabled: true, timeout_seconds: 300, arguments: BTreeMap::new() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

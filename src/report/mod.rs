@@ -14,6 +14,7 @@ use std::fmt;
 
 pub use cordon_findings::Origin;
 use cordon_findings::{Bodies, Severity, Status, Table};
+use cordon_languages::analyzers::AnalyzerEntry;
 pub use finding::*;
 pub use model::{JobEntry, ModelNotes, ModelUse, ModelWork, Said, SearchEntry, Work};
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ pub struct Report {
     pub change: Option<ChangeEntry>,
     pub search: Search,
     pub model: ModelWork,
+    /// Each outside analyzer that has code here, and each imported tool.
+    #[serde(default)]
+    pub analyzers: Vec<AnalyzerEntry>,
     pub files: Vec<FileEntry>,
     pub findings: Vec<FindingEntry>,
     /// Gone since the last run, or in a review, removed by the change.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use cordon_findings::{Severity, Status};
+use cordon_languages::analyzers::Standing;
 use similar::TextDiff;
 
 use super::{
@@ -68,6 +69,13 @@ pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
     };
     let (selected, ignored) = (listed("selected", &settings.select), listed("ignored", &settings.ignore));
     lines.push(("rules", format!("{} run{selected}{ignored}", settings.rules_run)));
+    let (missing, present): (Vec<_>, Vec<_>) =
+        report.analyzers.iter().partition(|analyzer| analyzer.status == Standing::NotInstalled);
+    lines.extend(present.iter().map(|analyzer| ("analyzer", analyzer.to_string())));
+    let missing: Vec<&str> = missing.iter().map(|analyzer| analyzer.name.as_str()).collect();
+    lines.extend(
+        (!missing.is_empty()).then(|| ("analyzer", format!("not installed: {}", missing.join(", ")))),
+    );
     for request in &settings.project {
         let asked =
             request.value.as_ref().map_or(request.key.clone(), |value| format!("{} = {value}", request.key));

@@ -1,5 +1,7 @@
 //! The `cordon` binary, run as a user runs it.
 
+#[cfg(target_os = "linux")]
+mod analyzers;
 mod audit;
 #[cfg(target_os = "linux")]
 mod bundle;
