@@ -50,6 +50,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a shorter prompt could succeed. Servers say so only in words.
+    pub fn is_too_long(&self) -> bool {
+        match self {
+            Self::Endpoint { cause, .. } => cause.starts_with("HTTP 400") && cause.contains("context"),
+            other => matches!(other, Self::PromptTooLong { .. }),
+        }
+    }
+
     pub(crate) fn corrupt(path: &Path, cause: impl ToString) -> Self {
         Self::Corrupt { path: path.to_owned(), cause: cause.to_string() }
     }

@@ -52,11 +52,16 @@ impl Form {
         self.field(name, &format!("one of {}", options.join(", ")), json!({"enum": options}), 8)
     }
 
+    /// As a choice, among texts from the tree, which stay out of the words.
+    pub fn one_of(self, name: &str, meaning: &str, options: &[&str]) -> Self {
+        self.field(name, meaning, json!({"enum": options}), TEXT_CHARACTERS)
+    }
+
     pub fn list(self, name: &str, meaning: &str, item: &Form, most: usize) -> Self {
         let meaning = format!("{meaning}. Each has:\n  {}", item.words.join("\n  "));
         let schema = json!({"type": "array", "items": item.schema(), "maxItems": most});
-        // Half, as no answer has every text at its longest and one token to each character.
-        self.field(name, &meaning, schema, item.tokens * most / 2)
+        // A quarter, as no answer has every text at its longest and one token to each character.
+        self.field(name, &meaning, schema, item.tokens * most / 4)
     }
 
     fn field(mut self, name: &str, meaning: &str, schema: Value, tokens: usize) -> Self {
@@ -95,7 +100,10 @@ impl Conversation {
         let mut made: Vec<ToolCall> = Vec::new();
         for _ in 0..TURNS {
             let request = Request { tools: self.tools.clone(), ..self.request(CALL_TOKENS) };
-            let calls = session.ask(&[request])?.remove(0).tool_calls;
+            let calls = match session.ask(&[request]) {
+                Err(Halt::TooLong) => break,
+                replies => replies?.remove(0).tool_calls,
+            };
             let made_before = made.len();
             for call in calls.into_iter().take(CALLS_PER_TURN) {
                 // A server refuses a conversation that holds a call whose arguments were cut short.
@@ -127,8 +135,19 @@ impl Conversation {
             self.say(&format!("Write the sentences in {language}. Leave code and names as they are."));
         }
         let constraint = Some(Constraint::JsonSchema(form.schema()));
-        let request = Request { constraint, tools: self.tools.clone(), ..self.request(form.tokens) };
-        object_in(&session.ask(&[request])?[0].text).ok_or(Halt::Unusable)
+        loop {
+            let request = Request {
+                constraint: constraint.clone(),
+                tools: self.tools.clone(),
+                ..self.request(form.tokens)
+            };
+            let last_result = self.messages.iter().rposition(|message| message.role == Role::Tool);
+            match (session.ask(&[request]), last_result) {
+                // What it looked up last makes room for its answer.
+                (Err(Halt::TooLong), Some(result)) => drop(self.messages.drain(result - 1..=result)),
+                (replies, _) => return object_in(&replies?[0].text).ok_or(Halt::Unusable),
+            }
+        }
     }
 
     fn say(&mut self, text: &str) {

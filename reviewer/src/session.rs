@@ -112,10 +112,8 @@ impl<'a> Session<'a> {
         let started = Instant::now();
         let replies = model.generate(requests, &());
         self.usage.seconds += started.elapsed().as_secs_f64();
-        let replies = replies.map_err(|error| match error {
-            Error::PromptTooLong { .. } => Halt::TooLong,
-            other => Halt::Failed(other),
-        })?;
+        let replies =
+            replies.map_err(|error| if error.is_too_long() { Halt::TooLong } else { Halt::Failed(error) })?;
         for reply in &replies {
             self.usage.prompt_tokens += reply.prompt_tokens;
             self.usage.generated_tokens += reply.generated_tokens;

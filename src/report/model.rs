@@ -27,7 +27,6 @@ pub struct Work {
     /// Patches.
     pub tried: usize,
     pub verified: usize,
-    /// Each job that there was work for.
     #[serde(default)]
     pub jobs: Vec<JobEntry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

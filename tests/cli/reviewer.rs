@@ -78,7 +78,13 @@ fn only_a_model_that_passed_makes_a_model_only_file_read() {
         let quote = &lines[changed - usize::from(lines[changed].starts_with('+'))][1..];
         [reports(pair["file"].as_str().unwrap(), quote), decides("real")]
     });
-    let replies = std::iter::repeat_n(silence(), 1 + pairs.len()).chain(found).chain([silence()]);
+    let told_apart = pairs.iter().flat_map(|_| [decides("false_alarm"), decides("real")]);
+    let replies = [silence()]
+        .into_iter()
+        .chain(told_apart)
+        .chain(vec![silence(); pairs.len()])
+        .chain(found)
+        .chain([silence()]);
     let (site, _server) = served(&[("a.sol", CONTRACT)], replies.collect());
 
     assert_eq!(site.audit("--trust-model --depth diff")["files"][0]["status"], "unread");

@@ -19,12 +19,19 @@ impl Seen {
         self.0.extend(numbers.into_iter().map(|number| (source, number)));
     }
 
+    pub fn files(&self) -> BTreeSet<SourceId> {
+        self.0.iter().map(|(source, _)| *source).collect()
+    }
+
     pub fn has(&self, lines: Lines) -> bool {
         lines.numbers().all(|number| self.0.contains(&(lines.source, number)))
     }
 
-    /// The place of the quote that is nearest to `line`. Only the white space at the ends of its lines may differ.
+    /// The place of the quote that is nearest to `line`. Only the white space at the ends of its lines may differ, and
+    /// the margin that the line was shown with.
     pub fn locate(&self, source: &Source, quote: &str, line: u32) -> Option<Span> {
+        let margins = [format!("{line} | "), format!("{line} + ")];
+        let quote = margins.iter().find_map(|margin| quote.strip_prefix(margin)).unwrap_or(quote);
         if quote.trim().len() < MIN_QUOTE_BYTES || !quote.contains(char::is_alphanumeric) {
             return None;
         }
@@ -50,6 +57,7 @@ mod tests {
         let line_of = |quote, near| seen.locate(source, quote, near).map(|span| source.line_of(span.start));
         assert_eq!(line_of(" x := 1; ", 9), Some(3));
         assert_eq!(line_of("x := 1;\ny := 2;", 3), Some(1));
+        assert_eq!(line_of("2 |   y := 2;", 2), Some(2));
         for ungrounded in ["z := 3;", "x := 2;", "x:=1;", "X := 1;", "x", "", "x := .;"] {
             assert_eq!(line_of(ungrounded, 1), None, "{ungrounded}");
         }

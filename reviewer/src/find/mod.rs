@@ -9,6 +9,8 @@ mod rules;
 mod tests;
 mod tools;
 
+use std::collections::BTreeSet;
+
 use assignment::{Assignment, Brief, assignments};
 use cordon_findings::{Finding, Origin, Severity, SourceId};
 use cordon_models::{Progress, Unit};
@@ -55,6 +57,8 @@ pub struct Search<'a> {
     plan: &'a Plan,
     toolbox: Toolbox<'a>,
     found: Found,
+    /// Is given each finding as soon as its passage is done. A later model or a judge may still change it.
+    pub announce: Option<&'a dyn Fn(&ModelFinding)>,
 }
 
 #[derive(Deserialize)]
@@ -76,7 +80,7 @@ struct Proposal {
 
 impl<'a> Search<'a> {
     pub fn new(tree: Tree<'a>, plan: &'a Plan) -> Self {
-        Self { tree, plan, toolbox: Toolbox::new(tree), found: Found::default() }
+        Self { tree, plan, toolbox: Toolbox::new(tree), found: Found::default(), announce: None }
     }
 
     /// One model's review. What it leaves out becomes a gap. The error is the halt that ended it early.
@@ -89,7 +93,7 @@ impl<'a> Search<'a> {
         let (assignments, model) = (assignments(&self.tree, self.plan), session.identity.name.clone());
         progress.start(&format!("reviewing with {model}"), assignments.len() as u64, Unit::Items);
         let mut ended: Option<Halt> = None;
-        for assignment in &assignments {
+        for (index, assignment) in assignments.iter().enumerate() {
             let finder = Finder { model: model.clone(), persona: assignment.persona.to_owned(), qualified };
             let left_out = match &ended {
                 Some(halt) => Some(halt.to_string()),
@@ -105,16 +109,19 @@ impl<'a> Search<'a> {
                     None => self.found.reviewed.extend(qualified.then_some(passage.source)),
                 }
             }
+            if assignments.get(index + 1).is_none_or(|next| next.passages != assignment.passages) {
+                self.announce_new();
+            }
             progress.advance(1);
         }
         // A file that a persona applies to and that gave no question holds nothing to review.
-        let is_asked_about =
-            |id: SourceId| assignments.iter().flat_map(|one| &one.passages).any(|one| one.source == id);
+        let asked_about: BTreeSet<SourceId> =
+            assignments.iter().flat_map(|one| &one.passages).map(|one| one.source).collect();
         let has_persona = |id: SourceId| {
             self.plan.personas.iter().any(|one| one.reviews(subject_of(&self.tree.sources[id])))
         };
         self.found.reviewed.extend(
-            self.plan.files.iter().filter(|&&id| qualified && has_persona(id) && !is_asked_about(id)),
+            self.plan.files.iter().filter(|&&id| qualified && has_persona(id) && !asked_about.contains(&id)),
         );
         ended.map_or(Ok(()), Err)
     }
@@ -143,6 +150,14 @@ impl<'a> Search<'a> {
         self.found
     }
 
+    fn announce_new(&mut self) {
+        let Some(announce) = self.announce else { return };
+        for found in self.found.findings.iter_mut().filter(|found| !found.is_announced) {
+            announce(found);
+            found.is_announced = true;
+        }
+    }
+
     fn review(
         &mut self,
         assignment: &Assignment,
@@ -159,8 +174,9 @@ impl<'a> Search<'a> {
         let briefed = seen.clone();
         let conversation =
             self.explored(Conversation::new(&brief.briefing, &brief.question), session, &mut seen)?;
+        let paths: Vec<&str> = seen.files().into_iter().map(|id| self.tree.sources[id].path()).collect();
         let answer: Answer =
-            conversation.conclude(session, &answer_form(&brief), self.plan.language.as_deref())?;
+            conversation.conclude(session, &answer_form(&brief, &paths), self.plan.language.as_deref())?;
         // One claim that cannot be checked must not cost the others.
         let mut unchecked = Ok(());
         for proposal in answer.findings.into_iter().take(MAX_FINDINGS_PER_PASSAGE) {
@@ -217,7 +233,7 @@ impl<'a> Search<'a> {
         };
         let argument =
             Argument { quote: source.slice(span).to_owned(), hypothesis, evidence, ..Argument::default() };
-        Some(ModelFinding { finding, citation, argument, place, claim })
+        Some(ModelFinding { finding, citation, argument, is_announced: false, place, claim })
     }
 
     /// Keeps a candidate only if the model, asked afresh and made to argue against it first, still holds it true.
@@ -239,9 +255,10 @@ impl<'a> Search<'a> {
     }
 }
 
-fn answer_form(brief: &Brief) -> Form {
+/// `paths` are those of the files that the model has seen.
+fn answer_form(brief: &Brief, paths: &[&str]) -> Form {
     let mut finding = Form::default()
-        .text("path", "the file")
+        .one_of("path", "the file", paths)
         .number("line", "the line's number")
         .text("quote", "the code of that line, copied exactly, without its number")
         .text("hypothesis", "what is wrong, in one sentence with no line number")

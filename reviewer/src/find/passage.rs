@@ -22,7 +22,7 @@ enum Mark {
     Removed,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 struct Row {
     /// Of a removed line, the number of the line that follows it.
     number: u32,
@@ -30,7 +30,7 @@ struct Row {
     text: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Passage {
     pub source: SourceId,
     rows: Vec<Row>,

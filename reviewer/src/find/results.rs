@@ -30,6 +30,7 @@ pub struct ModelFinding {
     /// The clause that it is said to break.
     pub citation: Option<Citation>,
     pub argument: Argument,
+    pub is_announced: bool,
     pub(super) place: Lines,
     pub(super) claim: Claim,
 }

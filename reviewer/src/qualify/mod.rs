@@ -33,12 +33,15 @@ struct Test {
 /// Whether it was right, and what the model said.
 type Graded = (bool, String);
 
-/// Clean code comes first, where a weak model fails soonest.
-const TESTS: [Test; 5] = [
+const TRIAGE: Test = Test { job: Job::Triage, name: "pairs are told apart", bar: 0.6, ask: triage };
+
+/// A job's tests are taken in order, until one fails. A finder verifies its own claims, so it must be able to triage.
+const TESTS: [Test; 6] = [
     Test { job: Job::Patch, name: "defects get a verified patch", bar: 0.35, ask: patch },
     Test { job: Job::Explain, name: "explanations name the cause or harm", bar: 0.7, ask: explain },
-    Test { job: Job::Triage, name: "pairs are told apart", bar: 0.6, ask: triage },
-    Test { job: Job::Find, name: "mended files get no finding", bar: 0.8, ask: stay_quiet },
+    TRIAGE,
+    Test { job: Job::Find, ..TRIAGE },
+    Test { job: Job::Find, name: "mended files get no finding", bar: 0.75, ask: stay_quiet },
     Test { job: Job::Find, name: "faults are found at their line", bar: 0.4, ask: find },
 ];
 
@@ -168,20 +171,23 @@ mod tests {
         trial.run(job, &mut Script::new(replies).session("m")).unwrap().0
     }
 
+    fn right_triage() -> impl Iterator<Item = cordon_models::Completion> {
+        pairs().iter().flat_map(|_| [decides("false_alarm"), decides("real")])
+    }
+
     #[test]
     fn a_model_that_always_gives_one_answer_fails_early() {
         for verdict in ["real", "false_alarm"] {
             let score = scores(Job::Triage, vec![decides(verdict); 200]).remove(0);
             assert!(score.right == 0 && score.asked < 10, "{score:?}");
         }
-        let silent = scores(Job::Find, vec![reports(&[]); 200]);
-        assert_eq!((silent[0].passed(), silent[1].passed()), (true, false));
+        let silent = scores(Job::Find, right_triage().chain(vec![reports(&[]); 200]));
+        assert_eq!(Vec::from_iter(silent.iter().map(Score::passed)), [true, true, false]);
     }
 
     #[test]
     fn a_model_that_tells_every_pair_apart_passes() {
-        let replies = pairs().iter().flat_map(|_| [decides("false_alarm"), decides("real")]);
-        let score = scores(Job::Triage, replies).remove(0);
+        let score = scores(Job::Triage, right_triage()).remove(0);
         assert!(score.passed() && score.right == pairs().len());
     }
 }

@@ -59,7 +59,7 @@ impl<'a> Tree<'a> {
 /// Code that is neither software nor Verilog is a PLC's: its exports have many suffixes.
 pub(crate) fn subject_of(source: &Source) -> Subject {
     match source.suffix().as_str() {
-        "v" | "vh" | "sv" | "svh" => Subject::Rtl,
+        "v" | "vh" | "sv" | "svh" | "vhd" | "vhdl" => Subject::Rtl,
         _ if Profile::of(source).is_some() => Subject::Software,
         _ => Subject::Plc,
     }

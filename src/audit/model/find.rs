@@ -13,7 +13,9 @@ use cordon_reviewer::{
 use super::{Crew, Stage, skills_folder};
 use crate::audit::describe;
 use crate::error::Result;
-use crate::report::{Exemption, FileEntry, JobEntry, RemarkEntry, Report, RuleEntry, SearchEntry};
+use crate::report::{
+    Exemption, FileEntry, FindingEntry, JobEntry, RemarkEntry, Report, RuleEntry, SearchEntry,
+};
 
 /// A language for which there are no rules, so that only a model can audit it.
 fn is_model_only(source: &Source) -> bool {
@@ -33,7 +35,7 @@ impl<'a> Stage<'a> {
             Some(Status::Read | Status::Partial) => {
                 wants_all && self.outcome.coverage.contains_key(&source.id())
             }
-            Some(Status::Unread) => is_model_only(source),
+            Some(Status::Unread) => wants_all || is_model_only(source),
             Some(Status::Skipped) | None => false,
         };
         let mut files: Vec<&Source> = self.shown.iter().filter(is_wanted).collect();
@@ -73,7 +75,13 @@ impl<'a> Stage<'a> {
             skills: &skills,
             is_trusted: self.trusted,
         };
+        let announce = |found: &ModelFinding| {
+            self.entries(&[found]).iter().for_each(|entry| self.watcher.advised(entry))
+        };
         let mut search = Search::new(tree, &plan);
+        if finders.len() == 1 && judge.is_none() {
+            search.announce = Some(&announce);
+        }
         let judging = judge.map(|index| (index, crew.workers[index].entry(Job::Triage, self.options)));
         for (index, mut job) in finders.into_iter().chain(judging) {
             if job.ran {
@@ -157,16 +165,24 @@ impl<'a> Stage<'a> {
         found.sort_by_key(|ModelFinding { finding, .. }| {
             (Reverse(finding.severity), self.shown[finding.span.source].path(), finding.span, finding.rule.id)
         });
-        let findings: Vec<Finding> = found.iter().map(|one| one.finding.clone()).collect();
-        for (mut entry, one) in describe::entries(&findings, self.shown).into_iter().zip(found) {
-            entry.exempt = (!self.options.fail_on_model).then_some(Exemption::Model);
-            entry.citations = Vec::from_iter(one.citation);
-            entry.model.argument = Some(one.argument);
-            self.watcher.advised(&entry);
+        for (entry, one) in self.entries(&Vec::from_iter(&found)).into_iter().zip(&found) {
+            if !one.is_announced {
+                self.watcher.advised(&entry);
+            }
             report.findings.push(entry);
         }
-        let rules =
-            MODEL_RULES.into_iter().filter(|rule| findings.iter().any(|finding| finding.rule == *rule));
+        let rules = MODEL_RULES.into_iter().filter(|rule| found.iter().any(|one| one.finding.rule == *rule));
         report.rules.extend(rules.map(RuleEntry::of));
+    }
+
+    fn entries(&self, found: &[&ModelFinding]) -> Vec<FindingEntry> {
+        let findings: Vec<Finding> = found.iter().map(|one| one.finding.clone()).collect();
+        let mut entries = describe::entries(&findings, self.shown);
+        for (entry, one) in entries.iter_mut().zip(found) {
+            entry.exempt = (!self.options.fail_on_model).then_some(Exemption::Model);
+            entry.citations = Vec::from_iter(one.citation.clone());
+            entry.model.argument = Some(one.argument.clone());
+        }
+        entries
     }
 }

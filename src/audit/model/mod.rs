@@ -18,7 +18,7 @@ use super::cite::Citing;
 use crate::config::Config;
 use crate::error::Result;
 use crate::models::Models;
-use crate::report::{ModelUse, ModelWork, Report, Work};
+use crate::report::{JobEntry, ModelUse, ModelWork, Report, Work};
 
 pub fn personas_folder(config: &Config) -> PathBuf {
     config.data.join("personas")
@@ -110,6 +110,10 @@ impl<'a> Stage<'a> {
         }
 
         let Crew { workers, mut work } = crew;
+        let idle = Job::ALL.into_iter().filter(|&job| work.jobs.iter().all(|entry| entry.job != job));
+        let idle: Vec<JobEntry> = idle.map(|job| self.idle(job, &workers[0])).collect();
+        work.jobs.extend(idle);
+        work.jobs.sort_by_key(|entry| entry.job);
         work.others = workers[1..].iter().map(|worker| worker.session.identity.clone()).collect();
         let used = workers.iter().map(|worker| &worker.session).filter(|session| session.usage.calls > 0);
         report.run.models = used
@@ -120,6 +124,20 @@ impl<'a> Stage<'a> {
         } else {
             ModelWork::NotQualified(work)
         })
+    }
+
+    /// Why a job that had no work did not run.
+    fn idle(&self, job: Job, worker: &Worker) -> JobEntry {
+        let entry = worker.entry(job, self.options);
+        let detail = match job {
+            _ if !self.options.allows(job) => "left out by `--jobs`",
+            _ if !entry.ran => &entry.detail,
+            Job::Find if self.change.is_none() => {
+                "no file needs it; `--depth` or `--persona` has every file reviewed"
+            }
+            _ => "there was nothing to do",
+        };
+        JobEntry { ran: false, detail: detail.to_owned(), ..entry.clone() }
     }
 
     fn worker(&self, choice: Option<&str>) -> Result<Worker<'a>> {
