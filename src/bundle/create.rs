@@ -18,6 +18,9 @@ use crate::error::{At, Error, Result};
 use crate::report::Tool;
 use crate::{advisories, shelves};
 
+/// Tells by its name whether a file is of a kind.
+type Wanted<'a> = &'a dyn Fn(&str) -> bool;
+
 /// Each list holds files and folders.
 pub struct Contents {
     pub program: PathBuf,
@@ -124,7 +127,7 @@ impl Contents {
         }
         skills.sort();
         let is_json = |name: &str| cordon_findings::suffix(name) == "json";
-        let kinds: [(&str, &Vec<PathBuf>, bool, &dyn Fn(&str) -> bool); 8] = [
+        let kinds: [(&str, &Vec<PathBuf>, bool, Wanted); 8] = [
             (MODELS, &model_folders, true, &|_| true),
             (QUALIFICATIONS, &self.qualifications, false, &is_json),
             (GUIDELINES, &self.guidelines, false, &cordon_guidelines::is_document),
@@ -156,7 +159,7 @@ impl Contents {
 }
 
 /// Each file with its name below `start`, or with `keeps_name`, below the folder that holds `start`.
-fn walk(start: &Path, keeps_name: bool, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(String, PathBuf)>> {
+fn walk(start: &Path, keeps_name: bool, is_wanted: Wanted) -> Result<Vec<(String, PathBuf)>> {
     let start = start.canonicalize().at(start)?;
     let base = start.parent().filter(|_| keeps_name || start.is_file()).unwrap_or(&start);
     let walk = WalkDir::new(&start).sort_by_file_name().into_iter();

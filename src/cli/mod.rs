@@ -192,11 +192,20 @@ fn refuse_locked(matches: &ArgMatches, config: &Config) -> Result<()> {
             "watch" => "daemon.watch",
             id => id,
         };
-        if config.layers.locks(key) {
+        let values = matches.try_get_raw(id).ok().flatten().into_iter().flatten();
+        if config.layers.locks(key)
+            && !config
+                .layers
+                .has_value(key, &Vec::from_iter(values.map(|value| value.to_string_lossy())).join(","))
+        {
             return Err(Error::Locked(key.to_owned()));
         }
     }
-    matches.subcommand().map_or(Ok(()), |(_, below)| refuse_locked(below, config))
+    // The flags of `bundle` say what to carry, and override nothing.
+    matches
+        .subcommand()
+        .filter(|&(name, _)| name != "bundle")
+        .map_or(Ok(()), |(_, below)| refuse_locked(below, config))
 }
 
 /// Whether a flag of `audit`, or a global one, takes its value from this variable.

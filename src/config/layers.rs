@@ -89,6 +89,16 @@ impl Layers {
         self.is_in_policy(key) || (key == "ignore" && self.is_in_policy("select"))
     }
 
+    /// Whether a key's value is as a flag gives it, with commas in a list.
+    pub fn has_value(&self, key: &str, given: &str) -> bool {
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        match self.0.extract_inner::<Value>(key) {
+            Ok(Value::Array(items)) => Vec::from_iter(items.iter().map(text)).join(",") == given,
+            Ok(Value::String(own)) => own == given,
+            _ => false,
+        }
+    }
+
     pub fn has_secret_from(&self, file: &Path) -> bool {
         let is_set = |key| self.0.extract_inner::<String>(key).is_ok_and(|secret| !secret.is_empty());
         SECRET_KEYS.into_iter().any(|key| self.origin(key) == Some(&file.to_string_lossy()) && is_set(key))

@@ -18,6 +18,9 @@ use crate::{files, platform};
 /// How often the queue and the drop folders are looked at when nothing rings.
 const TICK: Duration = Duration::from_secs(1);
 
+/// Something to do over and over.
+type Duty<'a> = Box<dyn FnMut(&mut Store) -> Result<()> + 'a>;
+
 /// Wakes the threads that wait for a job or for a job's end.
 #[derive(Default)]
 struct Bell(Mutex<()>, Condvar);
@@ -63,7 +66,7 @@ pub fn supervise(
 
     let (bell, (stop, stopped)) = (&Bell::default(), mpsc::channel());
     // A full disk or a locked database may pass, so each duty is tried again.
-    let repeat = |mut duty: Box<dyn FnMut(&mut Store) -> Result<()> + '_>| {
+    let repeat = |mut duty: Duty| {
         let (mut store, mut last_failure) = (None, String::new());
         loop {
             let done = store

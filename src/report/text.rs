@@ -32,7 +32,8 @@ pub fn conclusion(report: &Report) -> String {
             ));
         }
     }
-    for table in &report.tables {
+    // A plant has hundreds of devices, and `cordon plc inventory` lists them for a terminal.
+    for table in report.tables.iter().filter(|table| table.kind != "device-inventory") {
         let rows = std::iter::once(&table.columns).chain(&table.rows);
         parts.push(format!("{BOLD}{}{BOLD:#}\n{}", printable(&table.title), columns(rows.cloned(), "  ")));
     }

@@ -40,6 +40,16 @@ fn a_counterexample_is_a_table_and_a_state_machine_a_graph() {
     assert!(page.to_lowercase().contains("<th>step</th>") && page.contains(">STUCK</text>"), "{page}");
 }
 
+#[test]
+fn the_devices_are_listed() {
+    let export = std::fs::read_to_string(format!("{}/plc/Filler.L5X", examples())).unwrap();
+    let modules =
+        r#"<Modules><Module Name="Scale" CatalogNumber="1756-IF8" Major="2" Minor="1"/></Modules><Tags>"#;
+    let page =
+        Site::with(&[("a.L5X", &export.replacen("<Tags>", modules, 1))]).run("audit --format html").out;
+    assert!(page.split_once("Device inventory").unwrap().1.contains("<td>1756-IF8</td>"));
+}
+
 #[cfg(unix)]
 #[test]
 fn text_from_the_tree_stays_text_in_every_format() {

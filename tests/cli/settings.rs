@@ -132,6 +132,7 @@ fn a_site_policy_wins_over_every_other_layer() {
             .unwrap()
             .contains("policy")
     );
+    assert_eq!(run("audit --fail-on low --select default").code, 2);
     for flag in ["--fail-on none", "--ignore plc", "--select rtl", "--trust-tree"] {
         run(&format!("audit {flag}")).assert_fails("locked by the site's policy");
     }

@@ -123,6 +123,7 @@ fn check_project(project: &Project, sources: &Sources, options: &Options) -> Out
     outcome.findings.retain(|finding| seen.insert((finding.rule.id, finding.span, finding.message.clone())));
     suppression::apply(project, &mut outcome.findings);
     ladder::draw_rungs(&subject, &mut outcome.findings);
+    outcome.tables.extend(device::inventory(&subject, &project.devices));
     outcome
         .tables
         .extend(device::table(&subject).into_iter().chain(checklist::table(&subject, &outcome.findings)));

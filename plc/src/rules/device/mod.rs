@@ -105,6 +105,28 @@ pub(super) fn table(subject: &Subject) -> Option<Table> {
     })
 }
 
+/// The hardware, for a report's record.
+pub(super) fn inventory(subject: &Subject, devices: &[Device]) -> Option<Table> {
+    let row = |device: &Device| {
+        let addresses: Vec<&str> = device.addresses.iter().map(|it| it.address.as_str()).collect();
+        let facts = [
+            Some(device.name.to_string()),
+            device.parent.map(|parent| devices[parent].name.to_string()),
+            device.slot.map(|slot| slot.to_string()),
+            device.catalog.clone().or(device.product.clone()),
+            device.firmware.as_ref().map(|firmware| firmware.value.clone()),
+            Some(addresses.join(", ")),
+        ];
+        facts.map(Option::unwrap_or_default).to_vec()
+    };
+    (!devices.is_empty()).then(|| Table {
+        kind: "device-inventory".to_owned(),
+        title: format!("Device inventory: {}", subject.title()),
+        columns: ["Device", "In", "Slot", "Type", "Firmware", "Addresses"].map(String::from).to_vec(),
+        rows: devices.iter().map(row).collect(),
+    })
+}
+
 /// The answer of a safety check where the export says that no controller is a safety model.
 fn is_standard_only(subject: &Subject) -> Option<(&'static str, &'static str)> {
     let mut stated = controllers(subject)
