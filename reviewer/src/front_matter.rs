@@ -6,8 +6,8 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-/// More would crowd the code out of a model's context.
-const MAX_BYTES: u64 = 64 << 10;
+/// Few models have a context that holds more.
+const MAX_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {

@@ -152,6 +152,12 @@ fn import(
 
 fn print(models: &[Installed], config: &Config, output: Output) -> Result<()> {
     let record = |model: &Installed| model.sha256().and_then(|hash| records(config).of_weights(hash));
+    let is_untested = |model: &&Installed| model.manifest.kind == Kind::Language && record(model).is_none();
+    if let Some(Installed { name, .. }) = models.iter().find(is_untested) {
+        terminal::note(&format!(
+            "a model does only the jobs that it has passed a test for: run `cordon models qualify {name}`"
+        ));
+    }
     let with_record = |model: &Installed| {
         let mut listed = json!(model);
         listed["qualification"] = json!(record(model));

@@ -137,6 +137,8 @@ fn a_models_finding_is_labelled_and_fails_a_run_only_on_request() {
         again.out
     );
     assert_eq!(server.requests().len(), 5);
+    assert_eq!(site.audit("--no-model")["fixed"], json!([]), "what was not looked for is not fixed");
+    assert_eq!(site.audit("--trust-model --persona rtl-security")["complete"], false);
 }
 
 #[test]
@@ -172,6 +174,19 @@ fn no_secret_reaches_a_model() {
             .contains(&"plc/hardcoded-credential")
     );
     assert!(server.requests()[2].contains("print(") && !server.requests().concat().contains("k9#Lm2"));
+}
+
+#[test]
+fn code_is_found_by_meaning() {
+    let code =
+        "def total_invoice(lines):\n    return sum(lines)\n\ndef halt_motor(drive):\n    drive.brake()\n";
+    let (site, server) = served(
+        &[("a.py", code)],
+        vec![calls("search_meaning", json!({"query": "stop the engine"})), silence()],
+    );
+    site.install("embedder");
+    assert_eq!(site.audit("--trust-model")["model"]["search"]["tools"]["search_meaning"], 1);
+    assert!(server.requests()[1].contains(r"```\nFile a.py, of 5 lines\n4 | def halt_motor"));
 }
 
 #[test]

@@ -73,6 +73,14 @@ impl Drop for Terminal {
 }
 
 #[test]
+fn an_untested_model_is_offered_the_test_once() {
+    let site = Site::with(&[("a.st", DIVISION)]);
+    site.install(crate::site::SMALL_MODEL);
+    Terminal::open(&site, "audit").on("[y/N]", "n\r").on("cordon models qualify", "");
+    Terminal::open(&site, "audit").on("cordon models qualify", "");
+}
+
+#[test]
 fn each_fix_is_accepted_or_rejected() {
     let texts = ["a", "b", "c"].map(|name| EVENT_LIST.replace("gate", name));
     let site = Site::with(&[("a.v", &texts[0]), ("b.v", &texts[1]), ("c.v", &texts[2])]);

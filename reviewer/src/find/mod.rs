@@ -83,6 +83,14 @@ impl<'a> Search<'a> {
         Self { tree, plan, toolbox: Toolbox::new(tree), found: Found::default(), announce: None }
     }
 
+    /// Those of the plan that one of its personas reviews.
+    pub fn files(&self) -> Vec<SourceId> {
+        let has_persona = |&id: &SourceId| {
+            self.plan.personas.iter().any(|one| one.reviews(subject_of(&self.tree.sources[id])))
+        };
+        self.plan.files.iter().copied().filter(has_persona).collect()
+    }
+
     /// One model's review. What it leaves out becomes a gap. The error is the halt that ended it early.
     pub fn run(
         &mut self,
@@ -114,15 +122,12 @@ impl<'a> Search<'a> {
             }
             progress.advance(1);
         }
-        // A file that a persona applies to and that gave no question holds nothing to review.
+        // A file that gave no question holds nothing to review.
         let asked_about: BTreeSet<SourceId> =
             assignments.iter().flat_map(|one| &one.passages).map(|one| one.source).collect();
-        let has_persona = |id: SourceId| {
-            self.plan.personas.iter().any(|one| one.reviews(subject_of(&self.tree.sources[id])))
-        };
-        self.found.reviewed.extend(
-            self.plan.files.iter().filter(|&&id| qualified && has_persona(id) && !asked_about.contains(&id)),
-        );
+        self.found
+            .reviewed
+            .extend(self.files().into_iter().filter(|id| qualified && !asked_about.contains(id)));
         ended.map_or(Ok(()), Err)
     }
 

@@ -1,5 +1,6 @@
 //! Worked repairs. One of the same kind as the finding teaches a small model the form of the answer and of the mend.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use cordon_findings::Rule;
@@ -7,6 +8,7 @@ use serde::Deserialize;
 
 use super::prompt::Language;
 use crate::diff_text::DiffText;
+use crate::tree::words;
 
 #[derive(Debug, Deserialize)]
 pub struct Example {
@@ -29,8 +31,9 @@ static EXAMPLES: LazyLock<Vec<Example>> = LazyLock::new(|| {
 });
 
 impl Example {
-    /// Of the same rule, or else the same weakness, or else only the same language.
-    pub fn nearest(rule: &Rule, language: Language) -> Option<&'static Self> {
+    /// Of the same rule, or else the same weakness, or else the same language; and of those, the one that
+    /// shares most words with the code.
+    pub fn nearest(rule: &Rule, language: Language, code: &str) -> Option<&'static Self> {
         let likeness = |example: &&Self| {
             let (is_same_language, is_software) =
                 (example.language == language.key(), !example.cwe.is_empty());
@@ -41,6 +44,10 @@ impl Example {
                 is_software == matches!(language, Language::Software(_)),
                 is_same_weakness,
                 is_same_language,
+                words(&example.code.before())
+                    .filter(|word| words(code).any(|own| own == *word))
+                    .collect::<BTreeSet<_>>()
+                    .len(),
             )
         };
         // Of equals, the first.

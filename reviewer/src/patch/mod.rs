@@ -5,6 +5,7 @@ mod prompt;
 mod verify;
 mod window;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use cordon_findings::{Edit, Finding, Origin, Outcome, Sources, Status};
@@ -21,12 +22,12 @@ const SAMPLES: u64 = 4;
 const TEMPERATURE: f32 = 0.9;
 
 pub struct Patcher<'a> {
-    pub sources: &'a Sources,
-    /// The same with their secrets masked.
-    pub shown: &'a Sources,
-    /// What `recheck` gives for `sources`.
-    pub outcome: &'a Outcome,
-    pub recheck: &'a dyn Fn(&Sources) -> Outcome,
+    sources: &'a Sources,
+    shown: &'a Sources,
+    outcome: &'a Outcome,
+    recheck: &'a dyn Fn(&Sources) -> Outcome,
+    /// What `recheck` gives for `sources`. `outcome` may hold more, such as an outside analyzer's findings and gaps.
+    baseline: OnceCell<Outcome>,
 }
 
 /// A finding that a model could patch.
@@ -39,8 +40,18 @@ pub struct Task<'a> {
 }
 
 impl<'a> Patcher<'a> {
+    /// `shown` is `sources` with their secrets masked, and `recheck` runs the rules.
+    pub fn new(
+        sources: &'a Sources,
+        shown: &'a Sources,
+        outcome: &'a Outcome,
+        recheck: &'a dyn Fn(&Sources) -> Outcome,
+    ) -> Self {
+        Self { sources, shown, outcome, recheck, baseline: OnceCell::new() }
+    }
+
     /// `None` unless a rule's finding lies in a few lines of typed code, in a file that was read whole. Lines that hold
-    /// a secret are never shown to a model. `finding` is one of the outcome's own.
+    /// a secret are never shown to a model.
     pub fn task(&self, finding: &'a Finding) -> Option<Task<'a>> {
         let source = &self.sources[finding.span.source];
         let has_no_secret = |window: &Window| window.text() == self.shown.slice(window.span);
@@ -55,7 +66,7 @@ impl<'a> Patcher<'a> {
             return None;
         }
         let language = Language::of(finding, source)?;
-        let example = Example::nearest(finding.rule, language)?;
+        let example = Example::nearest(finding.rule, language, own.text())?;
         Some(Task { finding, language, example, windows: [own].into_iter().chain(wider).collect() })
     }
 
@@ -92,6 +103,7 @@ impl<'a> Patcher<'a> {
         let (edit, mut text) = (window.replace(code), source.text().to_owned());
         text.replace_range(edit.span.range(), &edit.replacement);
         let after = (self.recheck)(&self.sources.with_text(source.id(), text));
-        is_accepted(task.finding, self.outcome, &after).then_some(edit)
+        let before = self.baseline.get_or_init(|| (self.recheck)(self.sources));
+        is_accepted(task.finding, before, &after).then_some(edit)
     }
 }

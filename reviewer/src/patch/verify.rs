@@ -115,11 +115,13 @@ pub fn is_accepted(finding: &Finding, before: &Outcome, after: &Outcome) -> bool
     let bodies = |outcome: &Outcome| {
         outcome.coverage.values().flat_map(|file| file.bodies).map(|all| all.read).sum::<u32>()
     };
-    let kept = before.findings.iter().filter(|other| !std::ptr::eq(*other, finding));
-    after.coverage.len() == before.coverage.len()
+    let is_mended = |other: &&Finding| other.span == finding.span && identity(other) == identity(finding);
+    let (mended, kept): (Vec<_>, Vec<_>) = before.findings.iter().partition(is_mended);
+    !mended.is_empty()
+        && after.coverage.len() == before.coverage.len()
         && gaps(after) <= gaps(before)
         && bodies(after) >= bodies(before)
-        && surplus(after.findings.iter().map(identity), kept.map(identity)) == 0
+        && surplus(after.findings.iter().map(identity), kept.into_iter().map(identity)) == 0
 }
 
 /// Holds no span, since an edit moves them.

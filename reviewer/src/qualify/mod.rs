@@ -103,7 +103,7 @@ impl Trial<'_> {
 
 fn patch(trial: &Trial, pair: &Pair, session: &mut Session) -> Result<Option<Graded>, Halt> {
     let (sources, Some((outcome, index))) = (pair.faulty(), trial.detected(pair)) else { return Ok(None) };
-    let patcher = Patcher { sources: &sources, shown: &sources, outcome: &outcome, recheck: trial.check };
+    let patcher = Patcher::new(&sources, &sources, &outcome, trial.check);
     let Some(task) = patcher.task(&outcome.findings[index]) else { return Ok(None) };
     Ok(patcher.propose(&task, session)?.map(|edit| {
         let marked =

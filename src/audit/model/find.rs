@@ -103,12 +103,16 @@ impl<'a> Stage<'a> {
             crew.work.jobs.push(job);
         }
 
+        let files = search.files().len();
+        report
+            .problems
+            .extend((files == 0).then(|| "no chosen persona reviews this kind of code".to_owned()));
         let found = search.finish();
         self.update_files(&found, &plan, report);
         crew.work.search = Some(SearchEntry {
             depth,
             personas: plan.personas.iter().map(|persona| persona.name.clone()).collect(),
-            files: plan.files.len(),
+            files,
             skills: found.skills.iter().cloned().collect(),
             unread_skills: unread_skills.iter().map(ToString::to_string).collect(),
             tally: found.tally,

@@ -81,8 +81,7 @@ impl<'a> Stage<'a> {
 
     fn work(&self, reported: &[&Finding], report: &mut Report) -> Result<ModelWork> {
         let recheck = |sources: &Sources| self.checks.run(sources);
-        let patcher =
-            Patcher { sources: self.sources, shown: self.shown, outcome: self.outcome, recheck: &recheck };
+        let patcher = Patcher::new(self.sources, self.shown, self.outcome, &recheck);
         let open: Vec<usize> =
             (0..reported.len()).filter(|&index| !report.findings[index].is_waived()).collect();
         let unfixed = open.iter().filter(|&&index| report.findings[index].fix.is_none());
