@@ -10,7 +10,7 @@ use crate::error::{At, Error, Result};
 use crate::files;
 use crate::input::read_limited;
 use crate::report::pairing::{Likeness, pair};
-use crate::report::{Exemption, FindingEntry};
+use crate::report::{Exemption, FindingEntry, Report};
 
 #[derive(Deserialize)]
 pub struct Baseline {
@@ -30,8 +30,8 @@ impl Baseline {
     }
 
     /// Edited code has to be judged afresh.
-    pub fn apply(&self, findings: &mut [FindingEntry]) {
-        let pairs = pair(&self.findings, &*findings);
+    pub fn apply(&self, Report { findings, files, .. }: &mut Report) {
+        let pairs = pair(&self.findings, &*findings, &|path| !files.iter().any(|file| file.holds(path)));
         for (finding, pair) in findings.iter_mut().zip(pairs) {
             if let Some((_, Likeness::SameCode)) = pair {
                 finding.mark_known();

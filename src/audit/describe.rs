@@ -72,6 +72,7 @@ pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {
             message: finding.message.clone(),
             cwe: finding.rule.cwe.to_vec(),
             location: Place { symbol: finding.symbol.clone(), ..place(finding.span, sources) },
+            guards: Some(guards(&sources[finding.span.source], finding.span)),
             label: finding.label.clone(),
             related: related
                 .map(|other| RelatedEntry { place: place(other.span, sources), label: other.label.clone() })
@@ -96,6 +97,36 @@ fn identity(finding: &Finding, source: &Source) -> [u8; 32] {
     };
     let parts = [finding.rule.id, source.file_name(), &without_rung_numbers(symbol), &code];
     Sha256::digest(parts.join("\0")).into()
+}
+
+/// The lines that enclose a span are found by their indentation, which serves every language.
+fn guards(source: &Source, span: Span) -> String {
+    const OPENERS: [&str; 12] = [
+        "if", "elif", "elsif", "else", "case", "when", "switch", "match", "for", "foreach", "while", "unless",
+    ];
+    const LINES_SEARCHED: usize = 400;
+    // An export may wrap each line of code in XML.
+    let code = |line| {
+        let text = source.slice(source.line_span(line));
+        text.split_once("<![CDATA[").map_or(text, |(_, code)| code)
+    };
+    let indent = |text: &str| text.len() - text.trim_start().len();
+    let line = source.line_of(span.start);
+    let (mut hash, mut depth) = (Sha256::new(), indent(code(line)));
+    for text in (1..line).rev().take(LINES_SEARCHED).map(code) {
+        let mut words = text
+            .trim_start()
+            .trim_start_matches(['}', ' '])
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let first = words.find(|&word| word != "end").unwrap_or_default();
+        if !first.is_empty() && indent(text) < depth {
+            depth = indent(text);
+            if OPENERS.iter().any(|opener| opener.eq_ignore_ascii_case(first)) {
+                text.split_whitespace().for_each(|part| hash.update(part));
+            }
+        }
+    }
+    hex::encode(&hash.finalize()[..4])
 }
 
 pub fn fix_entry(origin: Origin, safe: bool, edits: &[Edit], sources: &Sources) -> FixEntry {

@@ -68,7 +68,7 @@ impl<'a> Run<'a> {
         if let Some((_, memory)) = &history {
             memory.recall(&mut report, &self.settled.preferences.selection);
         }
-        self.baseline.iter().for_each(|baseline| baseline.apply(&mut report.findings));
+        self.baseline.iter().for_each(|baseline| baseline.apply(&mut report));
         let mut reported: Vec<&Finding> = outcome.findings.iter().collect();
         let (change, commits) = match scope {
             Scope::Whole => (None, None),

@@ -12,7 +12,7 @@ use super::finish::{Run, Scope};
 use super::preferences::Settled;
 use super::{Request, Session, Watcher};
 use crate::error::Result;
-use crate::git::{Comparison, Subject, Workspace};
+use crate::git::{Comparison, Subject, Workspace, project_file};
 use crate::input::{Target, Tree};
 use crate::report::pairing::{Likeness, pair, unpaired};
 use crate::report::{ChangeEntry, Exemption, FileEntry, FindingEntry, FixedEntry, Report, State};
@@ -47,7 +47,11 @@ impl Session<'_> {
         let target = Target::new(std::slice::from_ref(&workspace.root), None)?;
         let is_trusted = request.trust_tree || self.config.trusts(&target.root);
         let comparison = workspace.compare(subject, is_trusted)?;
-        let mut settled = Settled::new(request, self.config, &target.root, comparison.project_file())?;
+        let mut settled = Settled::new(request, self.config, &target.root, project_file(&comparison.new))?;
+        if !settled.trusted {
+            let before = Settled::new(request, self.config, &target.root, project_file(&comparison.old))?;
+            settled.preferences.keep_checks_of(before.preferences);
+        }
         let given = request.include_dirs.iter().map(|folder| workspace.relative(folder));
         settled.preferences.include_dirs.splice(..0, given.collect::<Result<Vec<_>, _>>()?);
         let run = Run::start(self, request, settled, &target.root, watcher)?;
@@ -79,13 +83,17 @@ impl Reviewed {
 
         let mut before = old.entries.clone();
         before.iter_mut().for_each(|entry| entry.location.path = now(&entry.location.path));
-        let pairs = pair(&before, &new.entries);
-        let standing = |(entry, pair): (&FindingEntry, &Option<(usize, Likeness)>)| match *pair {
-            None => Standing::Introduced,
+        let pairs = pair(&before, &new.entries, &|_| false);
+        // Masked, two secrets of one length look alike.
+        let secrets = |side: &Analysis, index: usize| {
+            Vec::from_iter(side.outcome.findings[index].secret_texts(&side.tree.sources).map(str::to_owned))
+        };
+        let standing = |(index, entry): (usize, &FindingEntry)| match pairs[index] {
+            None | Some((_, Likeness::Worse)) => Standing::Introduced,
+            Some((earlier, _)) if secrets(old, earlier) != secrets(new, index) => Standing::Introduced,
             Some((earlier, _)) if before[earlier].is_waived() && !entry.is_waived() => Standing::Introduced,
             // A new waiver is something to review too.
             Some((earlier, _)) if !before[earlier].is_waived() && entry.is_waived() => Standing::Edited,
-            Some((earlier, _)) if before[earlier].severity < entry.severity => Standing::Introduced,
             Some((_, Likeness::Edited)) => Standing::Edited,
             Some((_, Likeness::SameCode)) => Standing::Untouched,
         };
@@ -124,7 +132,11 @@ impl Reviewed {
         Self {
             change: Change { intent: comparison.intent.clone(), files: files.collect() },
             entry: ChangeEntry {
-                description: comparison.description.clone(),
+                description: format!(
+                    "{}{}",
+                    comparison.description,
+                    if changes.is_empty() { ": no file differs" } else { "" }
+                ),
                 old: comparison.old_commit.map(|id| id.to_string()),
                 new: comparison.new_commit.map(|id| id.to_string()),
                 renamed: renamed.iter().map(|(&old, &new)| (old.to_owned(), new.to_owned())).collect(),
@@ -132,7 +144,7 @@ impl Reviewed {
                 context_files: 0,
                 context_gaps: Vec::new(),
             },
-            standings: new.entries.iter().zip(&pairs).map(standing).collect(),
+            standings: new.entries.iter().enumerate().map(standing).collect(),
             paths: listed.map(|file| file.path.clone()).collect(),
             fixed: fixed.map(|index| FixedEntry::from(&old.entries[index])).collect(),
             logic: touches_plc.then(|| logic_changes(&old_exports, &new_exports)),

@@ -1,6 +1,7 @@
 //! Hands a report to the user: prints findings as they come, offers fixes, writes and signs.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,7 +11,7 @@ use cordon_models::{Progress, Unit};
 use super::Exit;
 use super::terminal::{self, Bars};
 use crate::audit::Watcher;
-use crate::config::Config;
+use crate::config::{Config, PROJECT_FILE};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::fix::{self, Answer, Asker, Journal, Rules};
@@ -137,9 +138,17 @@ fn check_output(file: &Path) -> Result<()> {
         refuse("its folder does not exist")
     } else if file.exists() && crate::input::may_be_code(&file.to_string_lossy()) {
         refuse("it is a source file")
+    } else if file.is_file() && (file.ends_with(PROJECT_FILE) || is_a_key(file)) {
+        refuse("it holds settings or a key")
     } else {
         Ok(())
     }
+}
+
+fn is_a_key(file: &Path) -> bool {
+    const START: &[u8] = b"untrusted comment:";
+    let mut head = [0; START.len()];
+    fs::File::open(file).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == START
 }
 
 /// Before anything is read: a tree that a fix was interrupted in may be half changed. Only `--fix` may write to it.

@@ -186,6 +186,7 @@ fn refuse_locked(matches: &ArgMatches, config: &Config) -> Result<()> {
     for id in matches.ids().map(clap::Id::as_str).filter(given) {
         let key = match id {
             "trust_tree" => "trusted",
+            "baseline" => "fail_on",
             "no_history" => "history.enabled",
             "no_analyzers" => "analyzers.enabled",
             "workers" => "daemon.workers",

@@ -50,6 +50,23 @@ enum Refusal {
 }
 
 impl Preferences {
+    /// Adds the checks that an earlier project file asked for, so that a change cannot switch off its own.
+    pub fn keep_checks_of(&mut self, mut earlier: Self) {
+        if self.selection.select != earlier.selection.select {
+            let lists = [&mut self.selection.select, &mut earlier.selection.select];
+            lists.into_iter().filter(|list| list.is_empty()).for_each(|list| list.push("default".to_owned()));
+        }
+        for (own, more) in [
+            (&mut self.selection.select, earlier.selection.select),
+            (&mut self.properties, earlier.properties),
+            (&mut self.secret_signals, earlier.secret_signals),
+        ] {
+            let missing: Vec<String> = more.into_iter().filter(|item| !own.contains(item)).collect();
+            own.extend(missing);
+        }
+        self.fail_on = self.fail_on.min(earlier.fail_on);
+    }
+
     /// An error means that some check that the file meant to add may be missing.
     pub fn apply_project_file(
         &mut self,

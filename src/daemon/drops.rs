@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::error::{At, Error, Result};
+use crate::platform;
 use crate::store::Store;
 
 /// How long a file or folder must stay as it is before it is taken to be copied whole.
@@ -76,12 +77,12 @@ fn is_a_delivery(entry: &std::fs::DirEntry) -> bool {
 fn stamp(path: &Path) -> String {
     let mut hash = Sha256::new();
     for entry in WalkDir::new(path).sort_by_file_name().into_iter().flatten() {
-        let facts = entry.metadata().ok().map(|facts| {
-            (facts.len(), facts.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok()))
-        });
         hash.update(entry.path().as_os_str().as_encoded_bytes());
         hash.update(
-            facts.map(|(size, time)| format!("\0{size} {}\0", time.unwrap_or_default())).unwrap_or_default(),
+            entry
+                .metadata()
+                .map(|facts| format!("\0{} {}\0", facts.len(), platform::change_stamp(&facts)))
+                .unwrap_or_default(),
         );
     }
     hex::encode(hash.finalize())

@@ -37,16 +37,6 @@ impl Comparison {
         Self { description, old, new, old_commit: None, new_commit: None, intent: String::new() }
     }
 
-    /// The new side's, which is applied to both so that they are judged alike.
-    pub fn project_file(&self) -> Result<Option<String>, String> {
-        match self.new.get(PROJECT_FILE) {
-            None => Ok(None),
-            Some(Blob::Bytes(bytes)) => Ok(Some(decode(bytes))),
-            Some(Blob::Unread(cause)) => Err(cause.clone()),
-            Some(Blob::Skipped(reason)) => Err(format!("it is {reason}")),
-        }
-    }
-
     pub fn changes(&self) -> Vec<FileChange> {
         let mut deleted: Vec<&String> =
             self.old.keys().filter(|path| !self.new.contains_key(*path)).collect();
@@ -102,6 +92,16 @@ impl Comparison {
             }
         }
         renames
+    }
+}
+
+/// The text of one side's project file, or why it cannot be read.
+pub fn project_file(side: &Files) -> Result<Option<String>, String> {
+    match side.get(PROJECT_FILE) {
+        None => Ok(None),
+        Some(Blob::Bytes(bytes)) => Ok(Some(decode(bytes))),
+        Some(Blob::Unread(cause)) => Err(cause.clone()),
+        Some(Blob::Skipped(reason)) => Err(format!("it is {reason}")),
     }
 }
 

@@ -17,6 +17,9 @@ const BEGIN: &str = "# >>> cordon: `cordon hooks uninstall` removes this";
 const END: &str = "# <<< cordon";
 const KEPT_SUFFIX: &str = "before-cordon";
 
+/// How a program asks what it is called. One that does may serve several hooks. A NUL marks a binary, which may too.
+const OWN_NAME: [&str; 6] = ["basename", "${0#", "$PROGRAM_NAME", "argv[0]", "__FILE__", "\0"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Hook {
@@ -82,6 +85,13 @@ impl Hooks {
                         "both {} and {} exist; merge or remove one",
                         path.display(),
                         kept.display()
+                    )));
+                }
+                if self.text(hook)?.is_some_and(|text| OWN_NAME.iter().any(|sign| text.contains(sign))) {
+                    return Err(Error::Usage(format!(
+                        "{} looks at its own name, and would stop working under another; add `cordon hooks run {}` to it yourself",
+                        path.display(),
+                        hook.name()
                     )));
                 }
                 fs::rename(&path, &kept).at(&path)?;

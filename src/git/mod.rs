@@ -11,7 +11,7 @@ mod subject;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use comparison::Comparison;
+pub use comparison::{Comparison, project_file};
 pub use gix::ObjectId;
 use gix::Repository;
 pub use subject::{Subject, short};
@@ -34,6 +34,8 @@ pub enum Error {
     Unrelated(String, String),
     #[error("there is no main, master, trunk or develop branch to compare with; name one with `--base`")]
     NoBase,
+    #[error("`{0}` has no commit that `{1}` lacks, so there is nothing to review; a range is OLD..NEW")]
+    Behind(String, String),
     #[error("this needs a change that is committed")]
     NotCommitted,
     #[error("{0} has a merge conflict; resolve it and stage it first")]

@@ -149,8 +149,11 @@ impl Workspace {
     }
 
     fn since_fork(&self, base: &str, tip: &str, description: String) -> Result<Ends> {
-        let tip_id = self.resolve(tip)?;
-        match self.repository()?.merge_base(self.resolve(base)?, tip_id) {
+        let (base_id, tip_id) = (self.resolve(base)?, self.resolve(tip)?);
+        match self.repository()?.merge_base(base_id, tip_id) {
+            Ok(Some(fork)) if fork == tip_id && base_id != tip_id => {
+                Err(Error::Behind(tip.to_owned(), base.to_owned()))
+            }
             Ok(Some(fork)) => Ok(Ends { base: Some(fork.detach()), tip: tip_id, description }),
             _ if self.is_shallow() => Err(Error::Shallow(format!("the commit where `{tip}` left `{base}`"))),
             found => found.or_broken().and(Err(Error::Unrelated(base.to_owned(), tip.to_owned()))),

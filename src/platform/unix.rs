@@ -29,6 +29,11 @@ pub fn others_can_read(metadata: &Metadata) -> bool {
     metadata.mode() & 0o044 != 0
 }
 
+/// Differs after any write, even one that puts the old modification time back.
+pub fn change_stamp(metadata: &Metadata) -> String {
+    format!("{}.{} {}.{}", metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec())
+}
+
 pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.mode() & 0o111 != 0
 }

@@ -25,6 +25,10 @@ pub fn others_can_read(_: &Metadata) -> bool {
     false
 }
 
+pub fn change_stamp(metadata: &Metadata) -> String {
+    format!("{:?}", metadata.modified().ok())
+}
+
 pub fn is_executable(_: &Metadata) -> bool {
     true
 }

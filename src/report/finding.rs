@@ -26,6 +26,9 @@ pub struct FindingEntry {
     pub message: String,
     pub cwe: Vec<u32>,
     pub location: Place,
+    /// A hash of the conditions and loops around it, to tell it from the same line under others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guards: Option<String>,
     pub label: Option<String>,
     pub related: Vec<RelatedEntry>,
     pub evidence: Vec<String>,

@@ -1,42 +1,50 @@
 //! Tells which findings of two runs are the same fault. History, baselines, waivers and reviews all use it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::FindingEntry;
 
 /// How far two findings agree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Likeness {
-    /// The same code, though it may have moved or been laid out anew.
+    /// The same code under the same conditions, though it may have moved or been laid out anew.
     SameCode,
-    /// The same fault in the same routine, in code that was edited.
+    /// The same fault in the same routine, in code or circumstances that have changed.
     Edited,
+    /// It is more severe than it was, or names a signal or a value that it did not.
+    Worse,
 }
 
 /// What a finding is recognised by.
 struct Traits<'a> {
-    rule: &'a str,
-    path: &'a str,
+    entry: &'a FindingEntry,
     file_name: &'a str,
     symbol: String,
     message: String,
     code: String,
 }
 
-type Key = for<'a> fn(&'a Traits) -> [&'a str; 5];
+type Key = for<'a> fn(&'a Traits) -> [&'a str; 4];
 
-/// The closest kinds of match come first, so that a copy of a fault cannot take the place of the original.
-const PASSES: [(Likeness, Key); 4] = [
-    (Likeness::SameCode, |it| [it.rule, it.path, &it.symbol, &it.code, &it.message]),
-    (Likeness::SameCode, |it| [it.rule, it.path, &it.symbol, &it.code, ""]),
-    (Likeness::SameCode, |it| [it.rule, it.file_name, &it.symbol, &it.code, ""]),
-    (Likeness::Edited, |it| [it.rule, it.path, &it.symbol, "", &it.message]),
+/// Besides these, the rule and the symbol must agree. The closest kinds of match come first, so that a copy of a fault
+/// cannot take the place of the original.
+const PASSES: [Key; 5] = [
+    |it| [&it.entry.location.path, &it.code, &it.message, it.entry.guards.as_deref().unwrap_or_default()],
+    |it| [&it.entry.location.path, &it.code, &it.message, ""],
+    |it| [&it.entry.location.path, &it.code, "", ""],
+    |it| [it.file_name, &it.code, "", ""],
+    |it| [&it.entry.location.path, "", &it.message, ""],
 ];
 
-/// For each new finding, the old one that it continues. No old one is used twice.
+/// The pass that follows a file into another folder.
+const MOVED: usize = 3;
+
+/// For each new finding, the old one that it continues. No old one is used twice. `is_gone` says whether an old path
+/// is no longer there, so that its file may have moved.
 pub fn pair<'a>(
     old: impl IntoIterator<Item = &'a FindingEntry>,
     new: impl IntoIterator<Item = &'a FindingEntry>,
+    is_gone: &dyn Fn(&str) -> bool,
 ) -> Vec<Option<(usize, Likeness)>> {
     let old: Vec<Traits> = old.into_iter().map(Traits::of).collect();
     if old.is_empty() {
@@ -44,14 +52,20 @@ pub fn pair<'a>(
     }
     let new: Vec<Traits> = new.into_iter().map(Traits::of).collect();
     let (mut pairs, mut taken) = (vec![None; new.len()], vec![false; old.len()]);
-    for (likeness, key) in PASSES {
+    for (pass, key) in PASSES.into_iter().enumerate() {
         let mut waiting: HashMap<_, VecDeque<usize>> = HashMap::new();
-        for (index, traits) in old.iter().enumerate().filter(|&(index, _)| !taken[index]) {
-            waiting.entry(key(traits)).or_default().push_back(index);
+        for (index, traits) in old.iter().enumerate() {
+            if !taken[index] && (pass != MOVED || is_gone(&traits.entry.location.path)) {
+                waiting
+                    .entry((&traits.entry.rule, &traits.symbol, key(traits)))
+                    .or_default()
+                    .push_back(index);
+            }
         }
         for (pair, traits) in pairs.iter_mut().zip(&new).filter(|(pair, _)| pair.is_none()) {
-            if let Some(index) = waiting.get_mut(&key(traits)).and_then(VecDeque::pop_front) {
-                (*pair, taken[index]) = (Some((index, likeness)), true);
+            let candidates = waiting.get_mut(&(&traits.entry.rule, &traits.symbol, key(traits)));
+            if let Some(index) = candidates.and_then(VecDeque::pop_front) {
+                (*pair, taken[index]) = (Some((index, old[index].likeness(traits))), true);
             }
         }
     }
@@ -78,15 +92,31 @@ impl<'a> Traits<'a> {
             let after = excerpt.after.split("]]>").next().unwrap_or_default();
             [before, "\0", &excerpt.code, "\0", after].into_iter().flat_map(str::split_whitespace).collect()
         };
-        Self {
-            rule: &finding.rule,
-            path: &place.path,
-            file_name: place.path.rsplit('/').next().unwrap_or_default(),
-            symbol: without_rung_numbers(symbol),
-            message,
-            code,
+        let file_name = place.path.rsplit('/').next().unwrap_or_default();
+        Self { entry: finding, file_name, symbol: without_rung_numbers(symbol), message, code }
+    }
+
+    fn likeness(&self, new: &Self) -> Likeness {
+        let evidence = |it: &Self| without_rung_numbers(&it.entry.evidence.join("\n"));
+        let guards = self.entry.guards.as_ref().zip(new.entry.guards.as_ref());
+        if new.entry.severity > self.entry.severity || !facts(&new.message).is_subset(&facts(&self.message)) {
+            Likeness::Worse
+        } else if self.code == new.code
+            && guards.is_none_or(|(old, new)| old == new)
+            && facts(&evidence(new)).is_subset(&facts(&evidence(self)))
+        {
+            Likeness::SameCode
+        } else {
+            Likeness::Edited
         }
     }
+}
+
+/// The names, which stand between backticks, and the numbers. The words around them may change with a release.
+fn facts(text: &str) -> HashSet<String> {
+    let names = text.split('`').skip(1).step_by(2).map(|name| name.split_whitespace().collect());
+    let numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter(|number| !number.is_empty());
+    names.chain(numbers.map(str::to_owned)).collect()
 }
 
 /// Whether the text at a place describes a drawing, and so holds positions and serial numbers.

@@ -153,7 +153,7 @@ impl Store {
         {
             (entry.state, entry.waiver) = (State::Known, None);
         }
-        memory::apply(&Vec::from_iter(&self.decisions(folder)?), &mut entries);
+        memory::apply(folder, &Vec::from_iter(&self.decisions(folder)?), &mut entries);
         for (found, decided) in open.iter_mut().zip(entries) {
             found.standing = match decided.waiver.as_ref().map(|waiver| waiver.kind) {
                 Some(WaiverKind::Closed) => Standing::Closed,
@@ -195,7 +195,9 @@ impl Store {
         let (earlier, all) = (self.decisions(&finding.project)?, self.findings(&finding.project)?);
         let open: Vec<&Listed> = all.iter().filter(|listed| listed.standing != Standing::Fixed).collect();
         let entries: Vec<_> = open.iter().map(|listed| listed.seen_from(&finding.project)).collect();
-        let pairs = pair(earlier.iter().map(|decision| &decision.entry), &entries);
+        let pairs = pair(earlier.iter().map(|decision| &decision.entry), &entries, &|path| {
+            memory::is_gone(&finding.project, path)
+        });
         let is_this = |listed: &Listed| listed.file == finding.file && listed.entry.id == finding.entry.id;
         let own = open.iter().zip(pairs).find(|(listed, _)| is_this(listed)).and_then(|(_, pair)| pair);
         let replaced =
@@ -221,7 +223,7 @@ impl Store {
         let (decisions, mut open) = (self.decisions(folder)?, self.findings(folder)?);
         open.retain(|listed| listed.standing != Standing::Fixed);
         let mut entries: Vec<_> = open.iter().map(|listed| listed.seen_from(folder)).collect();
-        let idle = memory::apply(&Vec::from_iter(&decisions), &mut entries);
+        let idle = memory::apply(folder, &Vec::from_iter(&decisions), &mut entries);
         let transaction = self.write()?;
         for (decision, _) in &idle {
             transaction

@@ -6,7 +6,7 @@ use cordon_findings::Selection;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use super::memory::Reach;
+use super::memory::{Reach, is_gone};
 use super::{Store, beneath, json, text_of};
 use crate::error::Result;
 use crate::report::pairing::{pair, unpaired};
@@ -58,7 +58,7 @@ impl Store {
             report.fixed.iter().any(|fixed| fixed.id == entry.id && fixed.path == entry.location.path)
         };
         stored.retain(|old| reach.covers(&old.entry) || is_fixed_by_change(&old.entry));
-        let pairs = pair(stored.iter().map(|old| &old.entry), &report.findings);
+        let pairs = pair(stored.iter().map(|old| &old.entry), &report.findings, &|path| is_gone(root, path));
         let mut gone: Vec<&Stored> =
             unpaired(stored.len(), &pairs).into_iter().map(|index| &stored[index]).collect();
         gone.retain(|old| match report.change {

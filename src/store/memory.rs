@@ -34,8 +34,8 @@ impl Memory {
         let seen: Vec<_> = self.seen.iter().filter(|entry| reach.covers(entry)).collect();
         let decisions: Vec<_> =
             self.decisions.iter().filter(|decision| reach.covers(&decision.entry)).collect();
-        mark_known(&seen, &mut report.findings);
-        for (decision, cause) in apply(&decisions, &mut report.findings) {
+        mark_known(&self.root, &seen, &mut report.findings);
+        for (decision, cause) in apply(&self.root, &decisions, &mut report.findings) {
             if cause == IdleCause::Expired || reach.would_find(&decision.entry, None) {
                 let FindingEntry { location, rule, .. } = &decision.entry;
                 let (path, waiver) = (location.path.clone(), decision.waiver.clone());
@@ -53,27 +53,34 @@ impl Memory {
     /// For the findings that a model adds.
     pub fn recall_later(&self, findings: &mut [FindingEntry]) {
         if !findings.is_empty() {
-            mark_known(&Vec::from_iter(&self.seen), findings);
-            apply(&Vec::from_iter(&self.decisions), findings);
+            mark_known(&self.root, &Vec::from_iter(&self.seen), findings);
+            apply(&self.root, &Vec::from_iter(&self.decisions), findings);
         }
     }
 }
 
-fn mark_known(seen: &[&FindingEntry], findings: &mut [FindingEntry]) {
-    let pairs = pair(seen.iter().copied(), &*findings);
+/// Whether a stored path is no longer a file, or in an archive that is.
+pub(super) fn is_gone(root: &Path, path: &str) -> bool {
+    !root.join(path).ancestors().any(Path::is_file)
+}
+
+fn mark_known(root: &Path, seen: &[&FindingEntry], findings: &mut [FindingEntry]) {
+    let pairs = pair(seen.iter().copied(), &*findings, &|path| is_gone(root, path));
     findings
         .iter_mut()
         .zip(pairs)
-        .filter(|(_, pair)| pair.is_some())
+        .filter(|(_, pair)| pair.is_some_and(|(_, likeness)| likeness != Likeness::Worse))
         .for_each(|(finding, _)| finding.mark_known());
 }
 
 /// Returns those that waive nothing. A decision is about the code as it was: once that is edited, it lapses.
 pub(super) fn apply<'a>(
+    root: &Path,
     decisions: &[&'a Decision],
     findings: &mut [FindingEntry],
 ) -> Vec<(&'a Decision, IdleCause)> {
-    let mut pairs = pair(decisions.iter().map(|decision| &decision.entry), &*findings);
+    let mut pairs =
+        pair(decisions.iter().map(|decision| &decision.entry), &*findings, &|path| is_gone(root, path));
     pairs.iter_mut().for_each(|pair| *pair = pair.filter(|&(_, likeness)| likeness == Likeness::SameCode));
     let mut idle: Vec<_> = unpaired(decisions.len(), &pairs)
         .into_iter()
@@ -114,8 +121,7 @@ impl<'a> Reach<'a> {
 
     /// Whether the run met the finding's file, or that file is gone.
     pub fn covers(&self, finding: &FindingEntry) -> bool {
-        let whole = self.root.join(&finding.location.path);
-        self.file(finding).is_some() || !whole.ancestors().any(Path::is_file)
+        self.file(finding).is_some() || is_gone(self.root, &finding.location.path)
     }
 
     /// Whether the run would have reported the finding, were it still there. An analyzer or a model may not have

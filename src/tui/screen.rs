@@ -33,7 +33,8 @@ const KEYS: [(&str, &str); 13] = [
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     frame.render_widget(Block::new().style(app.theme.page()), frame.area());
-    let queue_height = app.jobs.len().min(QUEUE_ROWS) as u16 + 1;
+    let queue_height =
+        (app.jobs.len().min(QUEUE_ROWS) as u16).min(frame.area().height.saturating_sub(16)) + 1;
     let [body, queue, footer] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(queue_height), Constraint::Length(1)])
             .areas(frame.area());

@@ -186,3 +186,35 @@ fn a_history_that_cannot_be_used_costs_no_finding_and_is_left_alone() {
     assert_eq!((states(&report), &report["history"]["status"]), (vec!["new"], &json!("failed")));
     assert_eq!(site.read("../home/history.db"), before);
 }
+
+#[test]
+fn neither_a_waiver_nor_a_baseline_covers_what_was_not_judged() {
+    let program = |body: &str| {
+        format!(
+            "FUNCTION_BLOCK M\nVAR_INPUT i : INT; b : BOOL; END_VAR VAR_OUTPUT x, y, d : INT; END_VAR\n{body}\nEND_FUNCTION_BLOCK\n"
+        )
+    };
+    let guarded = program("d := i;\nIF b THEN\n  x := 100 / d;\nEND_IF;");
+    for (files, state) in [
+        (
+            vec![(
+                "old/m.st",
+                guarded.replace("IF b THEN\n", "y := 1;\nIF b THEN\n// note\n    y := 2;\n  "),
+            )],
+            "waived",
+        ),
+        (vec![("old/m.st", guarded.replace("d := i", "d := 0"))], "new"),
+        (vec![("old/m.st", program("d := i;\nx := 100 / d;"))], "known"),
+        (vec![("old/m.st", "// moved out".to_owned()), ("new/m.st", guarded.clone())], "new"),
+    ] {
+        let site = Site::with(&[("old/m.st", &guarded)]);
+        let select = "--select plc/division-by-zero";
+        site.run(&format!("audit {select} --format json -o ../base.json"));
+        site.run(&format!("findings close {} --reason fine", first_id(&site.audit(select))));
+        files.iter().for_each(|(name, text)| site.write(name, text));
+        assert_eq!(states(&site.audit(select)), [state], "{files:?}");
+        let against_baseline =
+            site.run(&format!("audit {select} --no-history --fail-on low --baseline ../base.json"));
+        assert_eq!(against_baseline.code == 2, state != "waived", "{files:?}");
+    }
+}

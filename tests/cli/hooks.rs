@@ -66,3 +66,11 @@ fn with_husky_the_team_s_own_file_gains_a_block() {
     site.run("hooks uninstall");
     assert_eq!(site.read(".husky/pre-commit"), own.as_bytes());
 }
+
+#[test]
+fn a_hook_that_goes_by_its_name_is_not_renamed() {
+    let (site, own) = (strict(&[]), "#!/bin/sh\nexec ./checks/$(basename $0)\n");
+    site.write(".git/hooks/pre-commit", own);
+    site.run("hooks install").assert_fails("add `cordon hooks run pre-commit` to it");
+    assert_eq!(site.read(".git/hooks/pre-commit"), own.as_bytes());
+}

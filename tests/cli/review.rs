@@ -211,3 +211,31 @@ fn a_repository_s_configuration_runs_nothing_and_hides_nothing() {
     assert!(site.json("fix refine --yes")["branch"].is_string());
     assert!(!site.path("../ran").exists());
 }
+
+#[test]
+fn a_fault_that_grows_is_introduced() {
+    let latch = "module m(input s, a, output reg y, z);\nalways @* begin\n z = 0;\n if (s) begin y = a; z = a; end\nend\nendmodule\n";
+    let login = "PROGRAM P VAR Password : STRING; END_VAR\nPassword := 'Hunter2Secret';\nEND_PROGRAM\n";
+    for (name, before, after) in
+        [("m.v", latch, latch.replace(" z = 0;\n", "")), ("p.st", login, login.replace("Hunter2", "Fisher7"))]
+    {
+        let site = Site::repository(&[(name, before)]);
+        site.commit(&[(name, &after)]);
+        let run = site.run("review --format json --fail-on low");
+        assert_eq!(
+            (run.code, each(&run.json()["findings"], "state"), &run.json()["fixed"]),
+            (2, vec!["new"], &json!([])),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_change_cannot_switch_off_its_own_check() {
+    let drive = "PROGRAM P VAR a AT %IX0.0 : BOOL; f AT %QX0.0 : BOOL; r AT %QX0.1 : BOOL; END_VAR f := a; r := NOT a; END_PROGRAM";
+    let site = Site::repository(&[("p.st", drive), (".cordon.toml", "properties = [\"f AND r\"]")]);
+    site.commit(&[("p.st", &drive.replace("NOT ", "")), (".cordon.toml", "")]);
+    assert_eq!(each(&site.json("review")["findings"], "rule"), ["plc/property-violated"]);
+    site.run("review HEAD..HEAD~1").assert_fails("nothing to review");
+    assert!(site.run("review --branch").out.contains("no file differs"));
+}
