@@ -31,30 +31,46 @@ static EXAMPLES: LazyLock<Vec<Example>> = LazyLock::new(|| {
 });
 
 impl Example {
-    /// Of the same rule, or else the same weakness, or else the same language; and of those, the one that
-    /// shares most words with the code.
+    /// One of this kind of fault if there is one, then in this language, then with most words of the code.
     pub fn nearest(rule: &Rule, language: Language, code: &str) -> Option<&'static Self> {
+        let own_words: BTreeSet<&str> = words(code).collect();
         let likeness = |example: &&Self| {
-            let (is_same_language, is_software) =
-                (example.language == language.key(), !example.cwe.is_empty());
-            let is_same_weakness = example.cwe.iter().any(|cwe| rule.cwe.contains(cwe));
-            let is_same_rule = example.rules.iter().any(|id| id == rule.id);
-            (
-                is_same_rule,
-                is_software == matches!(language, Language::Software(_)),
-                is_same_weakness,
-                is_same_language,
-                words(&example.code.before())
-                    .filter(|word| words(code).any(|own| own == *word))
-                    .collect::<BTreeSet<_>>()
-                    .len(),
-            )
+            let before = example.code.before();
+            let shared =
+                words(&before).filter(|word| own_words.contains(word)).collect::<BTreeSet<_>>().len();
+            (example.mends(rule), example.language == language.key(), shared)
         };
+        let is_software = matches!(language, Language::Software(_));
         // Of equals, the first.
-        EXAMPLES.iter().rev().max_by_key(likeness)
+        EXAMPLES.iter().rev().filter(|example| example.cwe.is_empty() != is_software).max_by_key(likeness)
+    }
+
+    pub fn mends(&self, rule: &Rule) -> bool {
+        self.rules.iter().any(|id| id == rule.id) || self.cwe.iter().any(|cwe| rule.cwe.contains(cwe))
     }
 
     pub fn language_name(&self) -> &str {
         Language::name_of(&self.language)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::patch::verify::Context;
+
+    #[test]
+    fn every_worked_repair_would_itself_be_accepted() {
+        for example in EXAMPLES.iter() {
+            let language = match example.language.as_str() {
+                "st" => Language::StructuredText,
+                "verilog" => Language::Verilog,
+                other => Language::Software(other),
+            };
+            let (before, after) = (example.code.before(), example.code.after());
+            let context =
+                Context { language, file: &after, message: "", help: "", example: Some([&before, &after]) };
+            assert!(context.is_repair(&before, &after), "{after}");
+        }
     }
 }

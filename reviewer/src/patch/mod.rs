@@ -12,7 +12,7 @@ use cordon_findings::{Edit, Finding, Origin, Outcome, Sources, Status};
 use cordon_models::Request;
 use example::Example;
 use prompt::Language;
-use verify::{Vocabulary, is_accepted, is_repair};
+use verify::{Context, is_accepted};
 use window::Window;
 
 use crate::session::{Halt, Session, answered};
@@ -92,12 +92,16 @@ impl<'a> Patcher<'a> {
 
     fn verified(&self, task: &Task, window: &Window, code: &str) -> Option<Edit> {
         let source = window.source;
-        let vocabulary = Vocabulary {
+        let Task { finding, language, example, .. } = *task;
+        let (before, after) = (example.code.before(), example.code.after());
+        let context = Context {
+            language,
             file: source.text(),
-            help: task.finding.help.as_deref().unwrap_or_default(),
-            example: [&task.example.code.before(), &task.example.code.after()],
+            message: &finding.message,
+            help: finding.help.as_deref().unwrap_or_default(),
+            example: example.mends(finding.rule).then_some([&before, &after]),
         };
-        if !is_repair(task.language, window.text(), code, &vocabulary) {
+        if !context.is_repair(window.text(), code) {
             return None;
         }
         let (edit, mut text) = (window.replace(code), source.text().to_owned());

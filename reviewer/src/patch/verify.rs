@@ -25,51 +25,118 @@ const HIDING: &[&str] = &["//", "/*", "(*", "{IF", "{if", "`if", "`define", "]]>
 const HIDING_IN_SOFTWARE: &[&str] =
     &["//", "/*", "#", "--", "\"\"\"", "'''", "ifFalse", "iffalse", "if(false", "if(0)"];
 
-/// Where the names of a repair may come from.
-pub struct Vocabulary<'a> {
+/// What a repair is held against.
+pub struct Context<'a> {
+    pub language: Language,
     pub file: &'a str,
+    pub message: &'a str,
     pub help: &'a str,
-    /// A worked repair, before and after.
-    pub example: [&'a str; 2],
+    /// A worked repair of this kind of fault, before and after.
+    pub example: Option<[&'a str; 2]>,
 }
 
-/// Checks the text alone: the edit adds something, keeps every variable and statement, invents no name and hides
-/// nothing. In software it may exchange a function or an option for one that the rule or the worked repair names.
-pub fn is_repair(language: Language, old: &str, new: &str, vocabulary: &Vocabulary) -> bool {
-    let is_software = matches!(language, Language::Software(_));
-    let names = |text: &str| names(language, text);
-    let (old_names, new_names) = (names(old), names(new));
-    let [example_before, example_after] = vocabulary.example.map(names);
-    let is_plain = |name: &str| PLAIN_WORDS.contains(&name) || is_software && SOFTWARE_WORDS.contains(&name);
-    let is_taught = |name: &String| {
-        let is_in_help = vocabulary.help.split('`').skip(1).step_by(2).any(|code| names(code).contains(name));
-        // What stands before a dot is a module, which the file would have to import.
-        let needs_import = new.contains(&format!("{name}.")) && !name.starts_with(char::is_uppercase);
-        is_software
-            && !needs_import
-            && (is_in_help || example_after.contains(name) && !example_before.contains(name))
-    };
-    let mut brought_in =
-        new_names.difference(&old_names).filter(|name| !is_plain(name) && !is_taught(name)).peekable();
-    let invents = brought_in.peek().is_some() && {
-        let known = names(vocabulary.file);
-        brought_in.any(|name| !known.contains(name))
-    };
-    let may_go = |name: &String| {
-        let is_function_or_option = ['(', '='].iter().any(|sign| old.contains(&format!("{name}{sign}")));
-        let goes_in_example = example_before.contains(name) && !example_after.contains(name);
-        is_software && (is_plain(name) || is_function_or_option || goes_in_example)
-    };
-    let [dense_old, dense_new] = [old, new].map(|text| text.replace(' ', ""));
-    let openers = if is_software { HIDING_IN_SOFTWARE } else { HIDING };
-    let hides =
-        openers.iter().any(|opener| dense_new.matches(opener).count() > dense_old.matches(opener).count());
-    let added = count_beyond(new, old);
-    let loses = new.matches(';').count() < old.matches(';').count()
-        || count_beyond(old, new) > added + MAX_LOST_TOKENS;
-    (1..=MAX_ADDED_TOKENS).contains(&added)
-        && old_names.difference(&new_names).all(may_go)
-        && !(invents || hides || loses)
+impl Context<'_> {
+    /// Checks the text alone. Each check stops one way to satisfy a rule without mending the code.
+    pub fn is_repair(&self, old: &str, new: &str) -> bool {
+        (1..=MAX_ADDED_TOKENS).contains(&count_beyond(new, old))
+            && !(self.deletes(old, new)
+                || self.loses_name(old, new)
+                || self.invents_name(old, new)
+                || self.overwrites(old, new)
+                || self.hides(old, new)
+                || inverts_inequality(old, new))
+    }
+
+    fn is_software(&self) -> bool {
+        matches!(self.language, Language::Software(_))
+    }
+
+    fn is_plain(&self, name: &str) -> bool {
+        PLAIN_WORDS.contains(&name) || self.is_software() && SOFTWARE_WORDS.contains(&name)
+    }
+
+    /// The names of the worked repair, before and after.
+    fn example_names(&self) -> [BTreeSet<String>; 2] {
+        self.example.unwrap_or_default().map(|code| names(self.language, code))
+    }
+
+    /// A statement, or more tokens than this kind of repair takes.
+    fn deletes(&self, old: &str, new: &str) -> bool {
+        let most = match self.example {
+            _ if self.is_software() => count_beyond(new, old) + MAX_LOST_TOKENS,
+            Some([before, after]) => count_beyond(before, after).max(1),
+            None => MAX_LOST_TOKENS / 2,
+        };
+        // Siemens marks its variables with `#` and quotes.
+        let kept = if self.language == Language::StructuredText { &[';', '#', '"'][..] } else { &[';'] };
+        count_beyond(old, new) > most
+            || kept.iter().any(|&sign| new.matches(sign).count() < old.matches(sign).count())
+    }
+
+    /// Software may drop a function or an option, which is how most of its faults are mended.
+    fn loses_name(&self, old: &str, new: &str) -> bool {
+        let [before, after] = self.example_names();
+        let may_go = |name: &String| {
+            let is_function_or_option = ['(', '='].iter().any(|sign| old.contains(&format!("{name}{sign}")));
+            self.is_plain(name) || is_function_or_option || before.contains(name) && !after.contains(name)
+        };
+        let (old_names, new_names) = (names(self.language, old), names(self.language, new));
+        old_names.difference(&new_names).any(|name| !(self.is_software() && may_go(name)))
+    }
+
+    /// Software may bring in a function that the rule's help or the worked repair names.
+    fn invents_name(&self, old: &str, new: &str) -> bool {
+        let [before, after] = self.example_names();
+        let is_taught = |name: &String| {
+            // What stands before a dot is a module, which the file would have to import.
+            let needs_import = new.contains(&format!("{name}.")) && !name.starts_with(char::is_uppercase);
+            let is_shown =
+                self.quoted_names(self.help).contains(name) || after.contains(name) && !before.contains(name);
+            self.is_software() && is_shown && !needs_import
+        };
+        let (old_names, new_names) = (names(self.language, old), names(self.language, new));
+        let others = new_names.difference(&old_names).filter(|name| !self.is_plain(name) && !is_taught(name));
+        let others: BTreeSet<String> = others.cloned().collect();
+        !others.is_empty() && !others.is_subset(&names(self.language, self.file))
+    }
+
+    /// Assigns a variable that the code only read, as `Index := 1` before an unchecked access would. That is a repair
+    /// only of a missing assignment: where the worked repair adds one, or with none, to a name in the message.
+    fn overwrites(&self, old: &str, new: &str) -> bool {
+        let newly_assigned = |old, new| &assigned(self.language, new) - &assigned(self.language, old);
+        let targets = newly_assigned(old, new);
+        match self.example {
+            Some([before, after]) => targets.len() > newly_assigned(before, after).len(),
+            None => !targets.is_subset(&self.quoted_names(self.message)),
+        }
+    }
+
+    fn hides(&self, old: &str, new: &str) -> bool {
+        let [old, new] = [old, new].map(|text| text.replace(' ', ""));
+        let openers = if self.is_software() { HIDING_IN_SOFTWARE } else { HIDING };
+        openers.iter().any(|opener| new.matches(opener).count() > old.matches(opener).count())
+    }
+
+    fn quoted_names(&self, text: &str) -> BTreeSet<String> {
+        text.split('`').skip(1).step_by(2).flat_map(|code| names(self.language, code)).collect()
+    }
+}
+
+/// `a <> b` becomes `ABS(a - b) < 0.01`, which means the opposite.
+fn inverts_inequality(old: &str, new: &str) -> bool {
+    let [unequal, above, negated] = ["<>", ">", "NOT"]
+        .map(|sign| new.matches(sign).count() as isize - old.matches(sign).count() as isize);
+    unequal < 0 && above < 0 && negated <= 0
+}
+
+/// The names that the statements of some code assign.
+fn assigned(language: Language, code: &str) -> BTreeSet<String> {
+    static TARGET: LazyLock<Regex> = LazyLock::new(|| {
+        let start = r"(?:^|[;:){]|(?i:\b(?:then|else|do|begin|assign)\b))";
+        Regex::new(&format!(r#"(?m){start}\s*[#"$]?(\w+)[\w."^]*(?:\[[^\]]*\][\w.]*)*\s*[:<]?=[^=>]"#))
+            .expect("the pattern is valid")
+    });
+    TARGET.captures_iter(code).flat_map(|found| names(language, &found[1])).collect()
 }
 
 /// In lower case for ST. The words in software's strings are not names.
@@ -135,20 +202,28 @@ mod tests {
 
     const OLD: &str = "Rate := Litres / Seconds;";
 
+    fn context(language: Language, file: &'static str, help: &'static str) -> Context<'static> {
+        Context { language, file, message: "", help, example: None }
+    }
+
     fn accepted(new: &str) -> bool {
-        let file = "VAR Rate, Litres, Seconds, Floor : DINT; END_VAR";
-        is_repair(Language::StructuredText, OLD, new, &Vocabulary { file, help: "", example: ["", ""] })
+        context(Language::StructuredText, "VAR Rate, Litres, Seconds, Floor : DINT; END_VAR", "")
+            .is_repair(OLD, new)
+    }
+
+    #[test]
+    fn a_comparison_keeps_its_sense_and_a_variable_its_mark() {
+        let accepted = |new| context(Language::StructuredText, "", "").is_repair("IF #a <> #b THEN", new);
+        assert!(accepted("IF ABS(#a - #b) >= 0.1 THEN"));
+        assert!(!accepted("IF ABS(#a - #b) < 0.1 THEN") && !accepted("IF ABS(a - b) > 0.1 THEN"));
     }
 
     #[test]
     fn software_may_change_a_function_and_must_keep_its_data() {
         let old = "value = eval(text, strict=False)";
-        let vocabulary = Vocabulary {
-            file: "import json",
-            help: "use `json.loads` or `ast.literal_eval`",
-            example: ["", ""],
-        };
-        let accepted = |new| is_repair(Language::Software("python"), old, new, &vocabulary);
+        let python =
+            context(Language::Software("python"), "import json", "use `json.loads` or `ast.literal_eval`");
+        let accepted = |new| python.is_repair(old, new);
         assert!(accepted("value = json.loads(text)"));
         for new in [
             "value = eval('1')",
@@ -174,6 +249,7 @@ mod tests {
             OLD,
             "Rate := Litres;",
             "Rate := Litres / 1;",
+            "Seconds := 1;\nRate := Litres / Seconds;",
             "// Rate := Litres / Seconds;",
             "Rate := 0; (* Litres / Seconds *)",
             "Rate := SafeDivide(Litres, Seconds);",

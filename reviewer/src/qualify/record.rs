@@ -61,13 +61,12 @@ impl Records {
 
     /// As [`Records::get`], by the hash of a file.
     pub fn of_weights(&self, key: &str) -> Option<Record> {
-        let key = key.to_owned();
         let shipped: Vec<Filed> = serde_json::from_str(SHIPPED).unwrap_or_default();
-        let own = fs::read(self.file(&key)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let own = fs::read(self.file(key)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let filed = shipped
             .into_iter()
             .chain(own)
-            .filter(|filed| filed.edition == EDITION && filed.keys.contains(&key));
+            .filter(|filed| filed.edition == EDITION && filed.keys.iter().any(|known| known == key));
         filed.map(|filed| filed.record).reduce(|mut earlier, later| {
             earlier.jobs.extend(later.jobs);
             earlier
