@@ -31,13 +31,11 @@ static EXAMPLES: LazyLock<Vec<Example>> = LazyLock::new(|| {
 });
 
 impl Example {
-    /// One of this kind of fault if there is one, then in this language, then with most words of the code.
+    /// One of this kind of fault if there is one, then in this language, then with most in common with the code.
     pub fn nearest(rule: &Rule, language: Language, code: &str) -> Option<&'static Self> {
-        let own_words: BTreeSet<&str> = words(code).collect();
+        let own_pieces = pieces(code);
         let likeness = |example: &&Self| {
-            let before = example.code.before();
-            let shared =
-                words(&before).filter(|word| own_words.contains(word)).collect::<BTreeSet<_>>().len();
+            let shared = pieces(&example.code.before()).intersection(&own_pieces).count();
             (example.mends(rule), example.language == language.key(), shared)
         };
         let is_software = matches!(language, Language::Software(_));
@@ -52,6 +50,11 @@ impl Example {
     pub fn language_name(&self) -> &str {
         Language::name_of(&self.language)
     }
+}
+
+/// Words, and operators that stand alone.
+fn pieces(code: &str) -> BTreeSet<&str> {
+    words(code).chain(code.split_whitespace()).collect()
 }
 
 #[cfg(test)]

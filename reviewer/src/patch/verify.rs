@@ -78,10 +78,12 @@ impl Context<'_> {
         let [before, after] = self.example_names();
         let may_go = |name: &String| {
             let is_function_or_option = ['(', '='].iter().any(|sign| old.contains(&format!("{name}{sign}")));
-            self.is_plain(name) || is_function_or_option || before.contains(name) && !after.contains(name)
+            is_function_or_option || before.contains(name) && !after.contains(name)
         };
         let (old_names, new_names) = (names(self.language, old), names(self.language, new));
-        old_names.difference(&new_names).any(|name| !(self.is_software() && may_go(name)))
+        old_names
+            .difference(&new_names)
+            .any(|name| !(self.is_plain(name) || self.is_software() && may_go(name)))
     }
 
     /// Software may bring in a function that the rule's help or the worked repair names.
@@ -153,14 +155,11 @@ fn names(language: Language, text: &str) -> BTreeSet<String> {
     tokens(&code).filter(is_name).map(str::to_owned).collect()
 }
 
-/// Words, and single signs. A Verilog literal such as `4'b0` is one word.
+/// Words, operators and single signs. A Verilog literal such as `4'b0` is one word.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let in_word = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '\'');
-    let pieces = text.split_inclusive(move |letter| !in_word(letter));
-    let split = pieces.flat_map(move |piece| {
-        <[&str; 2]>::from(piece.split_at(piece.trim_end_matches(|letter| !in_word(letter)).len()))
-    });
-    split.filter(|token| !token.trim().is_empty())
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\w']+|[<>:=!]=|<>|&&|\|\||\S").expect("the pattern is valid"));
+    TOKEN.find_iter(text).map(|token| token.as_str())
 }
 
 /// How many tokens of `text` are not matched by one of `other`.
