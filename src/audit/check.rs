@@ -8,12 +8,18 @@ use crate::config::Preferences;
 pub struct Checks {
     plc: cordon_plc::Options,
     rtl: cordon_hardware::Options,
+    pub software: cordon_languages::Options,
 }
 
 impl Checks {
     pub fn new(preferences: &Preferences, advisories: Vec<Advisory>) -> Self {
         let Preferences { selection, properties, tops, include_dirs, defines, .. } = preferences.clone();
         Self {
+            software: cordon_languages::Options {
+                selection: selection.clone(),
+                site_rules: crate::catalogue::site_rules(),
+                cache: cordon_languages::Cache::default(),
+            },
             plc: cordon_plc::Options { selection: selection.clone(), properties, advisories },
             rtl: cordon_hardware::Options {
                 selection,
@@ -33,9 +39,13 @@ impl Checks {
             reading.outcome
         };
         let rtl = || cordon_hardware::audit(sources, &self.rtl);
-        let (plc, rtl) = rayon::join(|| guard(plc), || guard(rtl));
-        let mut outcome = plc.unwrap_or_else(|crash| lost(sources, &crash));
-        outcome.merge(rtl.unwrap_or_else(|crash| lost(sources, &crash)));
+        let software = || cordon_languages::audit(sources, &self.software);
+        let (software, (plc, rtl)) =
+            rayon::join(|| guard(software), || rayon::join(|| guard(plc), || guard(rtl)));
+        let mut outcome = Outcome::default();
+        for part in [plc, rtl, software] {
+            outcome.merge(part.unwrap_or_else(|crash| lost(sources, &crash)));
+        }
         outcome
     }
 }

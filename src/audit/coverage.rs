@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use cordon_findings::{Coverage, Outcome, Remark, Rule, Selection, Source, SourceId, Status};
+use cordon_languages::Profile;
 
 use crate::input::{Content, Tree, TreeFile, promised_format};
 use crate::report::{FileEntry, RemarkEntry};
@@ -54,9 +55,18 @@ pub fn file_entries(tree: &Tree, outcome: &Outcome) -> Vec<FileEntry> {
 pub fn exclude_unchecked<'a>(files: impl Iterator<Item = &'a mut FileEntry>, selection: &Selection) {
     let has_rule = |rules: &[&Rule]| rules.iter().any(|rule| selection.includes(rule));
     let (checks_plc, checks_rtl) = (has_rule(cordon_plc::rules()), has_rule(cordon_hardware::rules()));
+    let own_sets =
+        selection.select.iter().any(|pattern| ["site", "project"].iter().any(|set| pattern.starts_with(set)));
+    let checks_software = own_sets
+        || has_rule(cordon_languages::rules())
+        || has_rule(&crate::catalogue::site_rules().rules().collect::<Vec<_>>());
     for file in files.filter(|file| file.status == Status::Read) {
+        let is_software = file.format.as_deref().and_then(Profile::named).is_some_and(Profile::is_parsed);
         let is_rtl = file.format.as_ref().is_some_and(|format| format.contains("verilog"));
-        if (is_rtl && !checks_rtl) || (file.bodies.is_some() && !checks_plc) {
+        if (is_rtl && !checks_rtl)
+            || (file.bodies.is_some() && !checks_plc)
+            || (is_software && !checks_software)
+        {
             (file.status, file.bodies) = (Status::Skipped, None);
             file.reason = Some("no selected rule applies to it".to_owned());
         }

@@ -164,7 +164,7 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Configured::Findings(command) => findings::run(command, &config),
         Configured::Fix(command) => fix::run(command, &config),
         Configured::Plc(command) => plc::run(command, &config),
-        Configured::Rules(command) => rules::run(command),
+        Configured::Rules(command) => rules::run(command, &config),
         Configured::Analyzers(arguments) => analyzers::run(arguments, &config),
         Configured::Guidelines(command) => guidelines::run(command, &config),
         Configured::Models(command) => models::run(command, &config),

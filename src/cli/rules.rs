@@ -1,6 +1,9 @@
 //! `cordon rules`
 
+use std::path::PathBuf;
+
 use cordon_findings::{Example, Rule, Selection};
+use cordon_languages::CustomRules;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -8,8 +11,8 @@ use super::Exit;
 use super::terminal::Output;
 use crate::audit::{Checks, file_entries};
 use crate::catalogue;
-use crate::config::Preferences;
-use crate::error::Result;
+use crate::config::{Config, Preferences};
+use crate::error::{Error, Result};
 use crate::input::Tree;
 use crate::report::{RuleEntry, columns};
 
@@ -25,14 +28,22 @@ pub enum Command {
         output: Output,
     },
     /// Run every rule on its own examples: a self-test of this binary on this machine
-    Test(Output),
+    Test {
+        /// Test the ast-grep rules in these YAML files or folders instead
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        output: Output,
+    },
 }
 
-pub fn run(command: Command) -> Result<Exit> {
+pub fn run(command: Command, config: &Config) -> Result<Exit> {
+    if !matches!(&command, Command::Test { paths, .. } if !paths.is_empty()) {
+        catalogue::load_site_rules(config)?;
+    }
     match command {
         Command::List(output) => list(output).map(|()| Exit::Clean),
         Command::Explain { id, output } => explain(catalogue::find(&id)?, output).map(|()| Exit::Clean),
-        Command::Test(output) => test(output),
+        Command::Test { paths, output } => test(&paths, output),
     }
 }
 
@@ -82,8 +93,16 @@ impl std::fmt::Display for SelfTest {
     }
 }
 
-fn test(output: Output) -> Result<Exit> {
-    let tested = self_test();
+fn test(paths: &[PathBuf], output: Output) -> Result<Exit> {
+    let tested = match catalogue::read_rules(paths)? {
+        _ if paths.is_empty() => self_test(),
+        given if given.rules().all(|rule| rule.hits.is_empty() && rule.misses.is_empty()) => {
+            return Err(Error::Usage(
+                "there is nothing to test: no rule there has `valid` or `invalid` examples".into(),
+            ));
+        }
+        given => run_examples(&given.rules().collect::<Vec<_>>(), &given),
+    };
     output.print(&tested, || {
         tested.failures.iter().map(|failure| format!("{failure}\n")).collect::<String>()
             + &format!("{tested}\n")
@@ -92,7 +111,11 @@ fn test(output: Output) -> Result<Exit> {
 }
 
 pub fn self_test() -> SelfTest {
-    let cases = catalogue::rules().flat_map(|rule| {
+    run_examples(&catalogue::rules().collect::<Vec<_>>(), &catalogue::site_rules())
+}
+
+fn run_examples(rules: &[&'static Rule], custom: &CustomRules) -> SelfTest {
+    let cases = rules.iter().flat_map(|&rule| {
         let numbered =
             move |examples: &'static [Example], hit| (1..).zip(examples).map(move |case| (rule, hit, case));
         numbered(rule.hits, true).chain(numbered(rule.misses, false))
@@ -100,16 +123,18 @@ pub fn self_test() -> SelfTest {
     let cases: Vec<_> = cases.collect();
     let failures = cases.par_iter().filter_map(|&(rule, hit, (number, example))| {
         let kind = if hit { "hit" } else { "near miss" };
-        failure(rule, example, hit).map(|cause| format!("{}, {kind} {number}: {cause}", rule.id))
+        failure(rule, example, hit, custom).map(|cause| format!("{}, {kind} {number}: {cause}", rule.id))
     });
-    SelfTest { failures: failures.collect(), rules: catalogue::rules().count(), examples: cases.len() }
+    SelfTest { failures: failures.collect(), rules: rules.len(), examples: cases.len() }
 }
 
-fn failure(rule: &Rule, example: &Example, hit: bool) -> Option<String> {
+fn failure(rule: &Rule, example: &Example, hit: bool, custom: &CustomRules) -> Option<String> {
     let mut tree = Tree::default();
     tree.add_bytes(example.file.to_owned(), example.text.as_bytes());
     let preferences = Preferences { selection: Selection::only(rule.id), ..Preferences::default() };
-    let outcome = Checks::new(&preferences, Vec::new()).run(&tree.sources);
+    let mut checks = Checks::new(&preferences, Vec::new());
+    checks.software.site_rules = custom.clone();
+    let outcome = checks.run(&tree.sources);
     let gap = file_entries(&tree, &outcome).into_iter().find_map(|file| file.reason);
     gap.or_else(|| match outcome.findings.iter().find(|finding| finding.rule == rule) {
         None if hit => Some("nothing was found".to_owned()),

@@ -21,32 +21,13 @@ const TOOL_FOLDERS: &[&str] = &[
 const OTHER_CODE: &[(&str, &[&str])] = &[
     ("vhdl", &["vhd", "vhdl"]),
     ("netlist", &["edf", "edif", "edn", "dcp", "ngc", "qxp", "qdb"]),
-    ("c", &["c", "h"]),
-    ("cpp", &["cc", "cpp", "cxx", "hh", "hpp"]),
-    ("csharp", &["cs"]),
-    ("go", &["go"]),
-    ("java", &["java"]),
-    ("javascript", &["js", "jsx", "mjs", "cjs"]),
-    ("typescript", &["ts", "tsx"]),
-    ("python", &["py"]),
-    ("rust", &["rs"]),
-    ("shell", &["sh", "bash"]),
-    ("lua", &["lua"]),
-    ("sql", &["sql"]),
-    ("ruby", &["rb"]),
-    ("php", &["php"]),
-    ("kotlin", &["kt", "kts"]),
-    ("scala", &["scala"]),
-    ("swift", &["swift"]),
-    ("julia", &["jl"]),
-    ("matlab", &["m"]),
-    ("objective-c", &["mm"]),
-    ("r", &["r"]),
-    ("sas", &["sas"]),
-    ("cobol", &["cbl", "cob"]),
-    ("solidity", &["sol"]),
-    ("zig", &["zig"]),
-    ("dart", &["dart"]),
+    ("web template", &["jsp", "aspx", "ascx", "cshtml", "razor", "erb", "vue", "svelte"]),
+    ("perl", &["pl", "pm"]),
+    ("powershell", &["ps1", "psm1"]),
+    ("visual basic", &["vb", "vbs", "bas"]),
+    ("groovy", &["groovy"]),
+    ("fortran", &["f90", "f95", "f77"]),
+    ("ada", &["adb", "ads"]),
 ];
 
 const CLOSED_ARCHIVES: &[&str] = &["7z", "rar", "tar", "tgz", "gz", "bz2", "xz", "zst"];
@@ -68,6 +49,7 @@ pub fn promised_format(path: &str) -> Option<&'static str> {
         || OTHER_CODE.iter().find(|(_, suffixes)| has_suffix(path, suffixes)).map(|&(format, _)| format);
     cordon_vendor_parsers::format_by_suffix(path)
         .or_else(|| cordon_hardware::format_by_suffix(path))
+        .or_else(|| cordon_languages::format_by_suffix(path))
         .or_else(other)
 }
 
@@ -107,11 +89,16 @@ fn has_suffix(path: &str, suffixes: &[&str]) -> bool {
 /// A file name for standard input that has none.
 pub fn snippet_name(text: &str) -> &'static str {
     match text.trim_start() {
-        text if text.starts_with('<') => "snippet.xml",
+        text if text.starts_with('<') && !text.contains("<?php") => "snippet.xml",
         text if ["endmodule", "endpackage", "endinterface"].iter().any(|end| text.contains(end)) => {
             "snippet.sv"
         }
-        _ => "snippet.st",
+        text if text.to_ascii_uppercase().contains("END_")
+            || text.contains(":=") && !text.contains("func ") =>
+        {
+            "snippet.st"
+        }
+        text => cordon_languages::snippet_name(text).unwrap_or("snippet.st"),
     }
 }
 

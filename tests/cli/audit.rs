@@ -55,7 +55,7 @@ fn bad_input_is_named_and_the_rest_is_audited() {
         ("flow.st", DIVISION),
         ("cut.L5X", "<RSLogix5000Content>\n<Controller"),
         ("blob.v", "\0\x01\x02"),
-        ("tool.py", "print(1)\n"),
+        ("tool.vhd", "print(1)\n"),
         ("plant.ACD", "\0\0"),
         ("notes.txt", "hello"),
         ("empty.zip", ""),
@@ -69,7 +69,7 @@ fn bad_input_is_named_and_the_rest_is_audited() {
     for (path, status, reason) in [
         ("cut.L5X", "unread", "XML"),
         ("blob.v", "unread", "binary"),
-        ("tool.py", "unread", "no rules for python"),
+        ("tool.vhd", "unread", "no rules for vhdl"),
         ("plant.ACD", "unread", "L5X"),
         ("empty.zip", "unread", "empty"),
         ("blank.xml", "skipped", "not code"),

@@ -6,14 +6,14 @@ use crate::site::{DIVISION, Site, examples, finish};
 
 #[test]
 fn text_shows_the_code_the_evidence_and_the_coverage() {
-    let site = Site::with(&[("flow.st", DIVISION), ("tool.py", "print(1)")]);
+    let site = Site::with(&[("flow.st", DIVISION), ("tool.vhd", "print(1)")]);
     let text = site.run("audit").out;
     for part in [
         "medium[plc/division-by-zero]: ",
         " --> flow.st:4:18\n  |\n4 | rate := litres / seconds;\n  |                  ^^^^^^^",
         "= evidence: ",
         "= guideline: built-in/plc.md",
-        "unread  tool.py: ",
+        "unread  tool.vhd: ",
         "Verdict: yellow, incomplete",
         "1 read, 1 unread",
         "--pull starter",
@@ -72,7 +72,7 @@ fn a_very_long_line_is_cut_and_keeps_its_column() {
 
 #[test]
 fn sarif_gives_each_result_a_rule_and_a_place_and_states_the_gaps() {
-    let site = Site::with(&[("línea 1/flow.st", DIVISION), ("tool.py", "print(1)")]);
+    let site = Site::with(&[("línea 1/flow.st", DIVISION), ("tool.vhd", "print(1)")]);
     assert_eq!(site.run("audit --format sarif -o ../out.sarif").out, "");
     let log: serde_json::Value =
         serde_json::from_slice(&std::fs::read(site.path("../out.sarif")).unwrap()).unwrap();
@@ -85,7 +85,7 @@ fn sarif_gives_each_result_a_rule_and_a_place_and_states_the_gaps() {
     let place = json!({"artifactLocation": {"uri": "l%C3%ADnea%201/flow.st"}, "region": region});
     assert_eq!(result["locations"][0]["physicalLocation"], place);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
-    assert!(run["invocations"][0]["toolExecutionNotifications"][0].to_string().contains("tool.py"));
+    assert!(run["invocations"][0]["toolExecutionNotifications"][0].to_string().contains("tool.vhd"));
 }
 
 #[test]

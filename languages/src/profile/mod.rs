@@ -11,7 +11,9 @@ use std::sync::OnceLock;
 use ast_grep_language::{LanguageExt, SupportLang};
 use cordon_findings::{Source, suffix};
 
-pub(crate) use grammar::Grammar;
+pub(crate) use grammar::{Grammar, KindTable};
+
+use crate::flow::Compiled;
 pub use grammar::Role;
 
 /// One language, or one dialect that has a grammar of its own.
@@ -23,8 +25,11 @@ pub struct Profile {
     /// Programs that a `#!` line may name.
     interpreters: &'static [&'static str],
     pub(crate) parser: Option<Parser>,
+    /// Languages that share a data file are analysed together.
+    pub(crate) family: &'static str,
     pub(crate) data: &'static str,
     grammar: OnceLock<Grammar>,
+    pub(crate) flow: Compiled,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -48,7 +53,16 @@ impl Parser {
 }
 
 const fn model_only(name: &'static str, suffixes: &'static [&'static str]) -> Profile {
-    Profile { name, suffixes, interpreters: &[], parser: None, data: "", grammar: OnceLock::new() }
+    Profile {
+        name,
+        suffixes,
+        interpreters: &[],
+        parser: None,
+        family: name,
+        data: "",
+        grammar: OnceLock::new(),
+        flow: Compiled::new(),
+    }
 }
 
 macro_rules! parsed {
@@ -59,7 +73,9 @@ macro_rules! parsed {
             interpreters: &$interpreters,
             parser: Some($parser),
             data: include_str!(concat!("../../profiles/", $data, ".profile")),
+            family: $data,
             grammar: OnceLock::new(),
+            flow: Compiled::new(),
         }
     };
 }
@@ -105,6 +121,24 @@ pub fn profiles() -> &'static [Profile] {
 /// The format of a file whose suffix is that of a known language, parsed or not.
 pub fn format_by_suffix(path: &str) -> Option<&'static str> {
     Profile::by_suffix(path).map(|profile| profile.name)
+}
+
+/// A file name for code that has none, if its language can be told.
+pub fn snippet_name(text: &str) -> Option<&'static str> {
+    const SIGNS: &[(&str, &[&str])] = &[
+        ("snippet.php", &["<?php"]),
+        ("snippet", &["#!"]),
+        ("snippet.cpp", &["std::", "#include <iostream>"]),
+        ("snippet.c", &["#include"]),
+        ("snippet.cs", &["using System"]),
+        ("snippet.java", &["import java", "public class "]),
+        ("snippet.go", &["package main", "\nfunc "]),
+        ("snippet.rs", &["fn main(", "pub fn ", "let mut "]),
+        ("snippet.js", &["require(", "function ", "const ", " from '", " from \""]),
+        ("snippet.py", &["def ", "import "]),
+    ];
+    let is_shown = |sign: &&str| if *sign == "#!" { text.starts_with(sign) } else { text.contains(sign) };
+    SIGNS.iter().find(|(_, signs)| signs.iter().any(is_shown)).map(|(name, _)| *name)
 }
 
 impl Profile {

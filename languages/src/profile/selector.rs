@@ -9,6 +9,7 @@
 //! | `#0`, `#-1` | A named child by position |
 //! | `*`, `+` | All named children; all of those that are in no field |
 //! | `_`, `^`, `>`, `<` | The node itself, its parent, its next and its previous named sibling |
+//! | `>*` | All later named siblings |
 //! | `'word'` | A child with that text |
 //! | `=word`, `?kind` | The node itself, if it has that text or that kind |
 
@@ -20,7 +21,6 @@ use crate::syntax::Node;
 pub struct Selector {
     alternatives: Vec<Vec<Step>>,
     /// Whether it may select several nodes.
-    #[expect(dead_code, reason = "the data-flow engine will read it")]
     pub many: bool,
 }
 
@@ -32,6 +32,7 @@ enum Step {
     Only(Test),
     Parent,
     Next,
+    Following,
     Previous,
 }
 
@@ -69,6 +70,7 @@ impl Selector {
             ("+", "") => Step::All(Test::InNoField),
             ("^", "") => Step::Parent,
             (">", "") => Step::Next,
+            (">", "*") => Step::Following,
             ("<", "") => Step::Previous,
             ("#", position) => Step::Position(position.parse().expect("a position follows `#`")),
             ("=", text) => Step::Only(Test::Text(text)),
@@ -77,7 +79,7 @@ impl Selector {
         };
         let path = |path: &'static str| path.split('.').filter(|&word| word != "_").map(step).collect();
         let alternatives: Vec<Vec<Step>> = text.split('|').map(path).collect();
-        let many = alternatives.iter().flatten().any(|step| matches!(step, Step::All(_)));
+        let many = alternatives.iter().flatten().any(|step| matches!(step, Step::All(_) | Step::Following));
         Self { alternatives, many }
     }
 
@@ -102,6 +104,10 @@ fn follow<'s>(path: &[Step], node: Node<'s>, visit: &mut dyn FnMut(Node<'s>)) ->
         Step::All(test) => {
             let children = node.children().filter(|&child| test.holds(child));
             return children.fold(false, |found, child| follow(rest, child, visit) | found);
+        }
+        Step::Following => {
+            let siblings = std::iter::successors(node.next_named(), |sibling| sibling.next_named());
+            return siblings.fold(false, |found, sibling| follow(rest, sibling, visit) | found);
         }
         Step::First(test) => node.children().find(|&child| test.holds(child)),
         Step::Position(position @ 0..) => node.named_children().nth(position as usize),

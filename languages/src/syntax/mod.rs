@@ -1,6 +1,9 @@
 //! Parsing, within limits, with an account of what could not be parsed.
 
+mod c_tokens;
+mod faults;
 mod node;
+mod repair;
 
 use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
@@ -10,6 +13,7 @@ use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 pub use node::Node;
 
+use self::repair::Repair;
 use crate::profile::{Grammar, Profile};
 
 const MAX_BYTES: usize = 16 << 20;
@@ -41,7 +45,9 @@ pub struct Syntax<'t> {
     pub profile: &'static Profile,
     pub(crate) grammar: &'static Grammar,
     pub(crate) text: &'t str,
+    pub(crate) tree: Tree,
     entries: Vec<node::Entry>,
+    untaken: Vec<Range<usize>>,
 }
 
 impl<'t> Syntax<'t> {
@@ -59,7 +65,21 @@ impl<'t> Syntax<'t> {
         }
         let tree = run_parser(grammar, text.as_bytes()).ok_or(Refusal::Garbled(profile.name))?;
         let entries = node::flatten(&tree, MAX_DEPTH).map_err(|offset| Refusal::TooDeep { offset })?;
-        Ok(Self { profile, grammar, text, entries })
+        let parsed = Self { profile, grammar, text, tree, entries, untaken: Vec::new() };
+        let needs_repair =
+            parsed.tree.root_node().has_error() || (text.contains('\r') && !text.contains('\n'));
+        let repaired = needs_repair.then(|| parsed.repaired()).flatten();
+        Ok(repaired.filter(|repaired| repaired.damage() <= parsed.damage()).unwrap_or(parsed))
+    }
+
+    fn repaired(&self) -> Option<Self> {
+        let Repair { text, untaken } = Repair::of(self.profile.name, self.text)?;
+        let tree = run_parser(self.grammar, &text)?;
+        Some(Self { entries: node::flatten(&tree, MAX_DEPTH).ok()?, tree, untaken, ..*self })
+    }
+
+    fn damage(&self) -> usize {
+        self.errors().map(|range| range.len() + 20).sum()
     }
 
     pub fn root(&self) -> Node<'_> {

@@ -1,0 +1,119 @@
+//! Finds the file or folder that an import names.
+
+use cordon_findings::Source;
+use rustc_hash::FxHashMap;
+
+use super::UnitId;
+use crate::flow::ir::Sym;
+
+pub type ModuleId = u32;
+
+pub struct Module<'a> {
+    /// A folder, or a file without its suffix.
+    pub path: &'a str,
+    /// The file, or the one that stands for the folder.
+    pub file: Option<UnitId>,
+}
+
+#[derive(Default)]
+pub struct Modules<'a> {
+    all: Vec<Module<'a>>,
+    by_path: FxHashMap<&'a str, ModuleId>,
+    children: FxHashMap<(&'a str, Sym), ModuleId>,
+    by_last_name: FxHashMap<&'a str, Vec<ModuleId>>,
+}
+
+fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+impl<'a> Modules<'a> {
+    pub fn add(&mut self, source: &'a Source, file: UnitId) {
+        let name = source.file_name();
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let own = &source.path()[..source.path().len() - name.len() + stem.len()];
+        let folders = std::iter::successors(Some(own), |path| (!path.is_empty()).then(|| parent(path)));
+        for (height, path) in folders.enumerate() {
+            let id = *self.by_path.entry(path).or_insert_with(|| {
+                self.by_last_name.entry(last_name(path)).or_default().push(self.all.len() as ModuleId);
+                self.children.insert((parent(path), Sym::of(last_name(path))), self.all.len() as ModuleId);
+                self.all.push(Module { path, file: None });
+                self.all.len() as ModuleId - 1
+            });
+            if height == 0 || (height == 1 && ["__init__", "index"].contains(&stem)) {
+                self.all[id as usize].file.get_or_insert(file);
+            }
+        }
+    }
+
+    pub fn get(&self, id: ModuleId) -> &Module<'a> {
+        &self.all[id as usize]
+    }
+
+    pub fn child(&self, id: ModuleId, name: Sym) -> Option<ModuleId> {
+        self.children.get(&(self.get(id).path, name)).copied()
+    }
+
+    /// Follows a relative path from a folder.
+    pub fn below(&self, folder: &str, relative: &str) -> Option<ModuleId> {
+        let mut parts: Vec<&str> = Vec::new();
+        for part in folder.split('/').chain(relative.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()?),
+                _ => parts.push(part),
+            }
+        }
+        self.by_path.get(parts.join("/").as_str()).copied()
+    }
+
+    pub fn resolve(&self, name: &str, from: &Source, family: &str) -> Option<ModuleId> {
+        match family {
+            "python" => self.resolve_dotted(name, from),
+            // The import path of a package ends with its folder.
+            "go" => name
+                .match_indices('/')
+                .find_map(|(at, _)| self.by_path.get(&name[at + 1..]).copied())
+                .or_else(|| {
+                    let inside_module = name.splitn(4, '/').nth(3).filter(|_| name.contains('.'))?;
+                    self.ending_with(inside_module, from, |_| true)
+                }),
+            _ => {
+                let stem = [".js", ".mjs", ".cjs", ".ts"].iter().find_map(|suffix| name.strip_suffix(suffix));
+                match (stem.unwrap_or(name), name.starts_with('.')) {
+                    (name, true) => self.below(from.folder(), name),
+                    (name, false) => {
+                        self.ending_with(name.strip_prefix("@/").or(name.strip_prefix("~/"))?, from, |_| true)
+                    }
+                }
+            }
+        }
+    }
+
+    fn resolve_dotted(&self, name: &str, from: &Source) -> Option<ModuleId> {
+        let bare = name.trim_start_matches('.');
+        let path = bare.replace('.', "/");
+        if let Some(levels) = (name.len() - bare.len()).checked_sub(1) {
+            return self.below(from.folder(), &("../".repeat(levels) + &path));
+        }
+        let is_package =
+            |folder: &str| self.by_path.get(folder).is_some_and(|&id| self.get(id).file.is_some());
+        // The audited folder may itself be the package.
+        let inside_root = || self.below("", path.split_once('/').filter(|_| is_package(""))?.1);
+        self.ending_with(&path, from, |root| root.is_empty() || !is_package(root)).or_else(inside_root)
+    }
+
+    /// The nearest module whose path ends so, under a root that passes the test.
+    fn ending_with(&self, end: &str, from: &Source, is_root: impl Fn(&str) -> bool) -> Option<ModuleId> {
+        let candidates = self.by_last_name.get(last_name(end))?.iter().filter_map(|&id| {
+            let root =
+                self.get(id).path.strip_suffix(end).filter(|root| root.is_empty() || root.ends_with('/'))?;
+            is_root(root.trim_end_matches('/')).then_some((from.path().starts_with(root), root.len(), id))
+        });
+        candidates.max().map(|(.., id)| id)
+    }
+}

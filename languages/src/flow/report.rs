@@ -1,0 +1,183 @@
+//! Turns what the analyses found into findings.
+
+use std::collections::BTreeMap;
+
+use cordon_findings::{Finding, Related, Severity, Sources, Span};
+use rustc_hash::FxHashSet;
+
+use super::project::{Project, UnitId};
+use super::solve::{Analysis, Dependency, Evidence, Sink};
+use super::taint::{MAX_DISTANCE, Root, StepKind, Taint, marks};
+use crate::rules::{Flow, weak_random};
+use crate::words::is_test_path;
+
+/// Code that a message quotes is cut to this many characters.
+const MAX_QUOTE: usize = 48;
+const MAX_SINKS_PER_INPUT: usize = 5;
+const MAX_LISTED_SINKS: usize = 10;
+const RETURNED: &str = "it comes back from this call";
+
+pub fn findings(project: &Project, analyses: &[Analysis], sources: &Sources) -> Vec<Finding> {
+    let mut faults: Vec<_> = analyses.iter().flat_map(|analysis| &analysis.faults).collect();
+    faults.sort_by_key(|(sink, _)| sink.span);
+    let mut seen = FxHashSet::default();
+    let mut best: BTreeMap<(Span, &str), Finding> = BTreeMap::new();
+    for (sink, evidence) in faults {
+        let finding = match (evidence, &sink.check.flow) {
+            (Evidence::Flow { taint }, Some(flow)) => {
+                if flow.once
+                    && !seen.insert((
+                        sink.check.rule.id,
+                        sink.unit,
+                        taint.route.steps().first().map(|step| step.1),
+                    ))
+                {
+                    continue;
+                }
+                from_input(sink, flow, taint, sources)
+            }
+            (Evidence::Memory { message, related }, _) => {
+                let finding = sink.check.finding(sink.span, message);
+                related.iter().fold(finding, |finding, &(span, label)| finding.related(span, label))
+            }
+            _ => sink.check.flagged(sink.span),
+        };
+        let finding = Finding { symbol: project.symbol(sink.unit), ..finding };
+        let rank = |finding: &Finding| (finding.severity, (finding.confidence * 100.0) as u8);
+        let known = best.entry((finding.span, finding.rule.id)).or_insert_with(|| finding.clone());
+        if rank(&finding) > rank(known) {
+            *known = finding;
+        }
+    }
+    for (sink, finding) in from_parameters(project, analyses, sources) {
+        best.entry((sink.span, finding.rule.id))
+            .or_insert(Finding { symbol: project.symbol(sink.unit), ..finding });
+    }
+    gathered(best.into_values().collect())
+}
+
+/// One input that takes the same way out of its function and then spreads widely is one fault, with one repair.
+fn gathered(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut groups: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
+    for finding in findings {
+        let start: Vec<_> = finding.related.iter().take(2).map(|step| step.span).collect();
+        let has_left = finding.related.iter().any(|step| step.label == RETURNED);
+        groups
+            .entry((finding.rule.id, if has_left { start } else { vec![finding.span] }))
+            .or_default()
+            .push(finding);
+    }
+    for group in groups.values_mut().filter(|group| group.len() > MAX_SINKS_PER_INPUT) {
+        group.sort_by_key(|finding| finding.related.len());
+        let rest = group.split_off(1);
+        group[0].evidence.push(format!("The same input reaches {} more such places", rest.len()));
+        let listed = rest
+            .iter()
+            .take(MAX_LISTED_SINKS)
+            .map(|other| Related { span: other.span, label: "it reaches this too".into() });
+        group[0].related.extend(listed);
+    }
+    groups.into_values().flatten().collect()
+}
+
+fn quote(sources: &Sources, span: Span) -> String {
+    let text = sources.slice(span).split_whitespace().collect::<Vec<_>>().join(" ");
+    match text.char_indices().nth(MAX_QUOTE) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
+}
+
+fn from_input(sink: &Sink, flow: &Flow, taint: &Taint, sources: &Sources) -> Finding {
+    let steps = taint.route.steps();
+    let start = steps.first().map_or(sink.span, |step| step.1);
+    // Arguments are left out, since they may hold a secret.
+    let input = quote(sources, start);
+    let input =
+        input.split_once('(').filter(|(_, rest)| rest.contains(',')).map_or(&*input, |(name, _)| name);
+    if std::ptr::eq(sink.check, &weak_random::CHECK) {
+        let message =
+            format!("`{input}` is predictable, and its value is used for `{}`", quote(sources, sink.name));
+        return sink.check.finding(start, message).related(sink.span, "used here");
+    }
+    let is_local = taint.marks & marks::REMOTE == 0;
+    let kind = if is_local { "Local input" } else { "Input" };
+    let message = format!("{kind} from `{input}` reaches {}", flow.reaches);
+    let mut finding = with_route(sink.check.finding(sink.span, message), &steps, sources);
+    if is_local {
+        finding = finding
+            .severity(sink.check.rule.severity.min(flow.local.unwrap_or(Severity::Medium)))
+            .evidence("The input comes from whoever runs the program, so it matters where they have fewer rights than it");
+    }
+    if is_local && is_test_path(sources[sink.span.source].path()) {
+        finding = finding.severity(Severity::Low);
+    }
+    if taint.distance > MAX_DISTANCE / 2 {
+        finding = finding.confidence(0.7);
+    }
+    if taint.marks & marks::GUESSED != 0 {
+        finding = finding
+            .confidence(0.7)
+            .evidence("The route crosses a library function that is taken to pass its arguments on");
+    }
+    finding
+}
+
+/// One step for each line.
+fn with_route(mut finding: Finding, steps: &[(StepKind, Span)], sources: &Sources) -> Finding {
+    let line = |span: Span| (span.source, sources[span.source].line_of(span.start));
+    let mut last = None;
+    for &(kind, span) in steps {
+        if last.replace(line(span)) != Some(line(span))
+            && (kind == StepKind::Read || line(span) != line(finding.span))
+        {
+            finding = finding.related(
+                span,
+                match kind {
+                    StepKind::Read => "the input arrives here",
+                    StepKind::Stored => "it is stored here",
+                    StepKind::Passed => "it is passed on here",
+                    StepKind::Returned => RETURNED,
+                },
+            );
+        }
+    }
+    finding
+}
+
+/// Text that is built from a parameter of a function that nothing in the project calls, so its input is unknown.
+fn from_parameters<'p>(
+    project: &'p Project,
+    analyses: &'p [Analysis],
+    sources: &'p Sources,
+) -> Vec<(&'p Sink, Finding)> {
+    let dependencies = (0..).zip(analyses).flat_map(|(id, analysis): (UnitId, _)| {
+        analysis.dependencies.iter().filter(move |&&used| used != Dependency::Summary(id))
+    });
+    let called: FxHashSet<_> = dependencies.collect();
+    let uncalled = (0..).zip(analyses).filter(|(id, _)| !called.contains(&Dependency::Summary(*id)));
+    let open = uncalled
+        .flat_map(|(id, analysis)| analysis.summary.sinks.iter().map(move |(sink, taint)| (id, sink, taint)));
+    let built = open.filter_map(|(id, sink, taint)| {
+        let flow = sink
+            .check
+            .flow
+            .as_ref()
+            .filter(|flow| flow.built != 0 && taint.marks & flow.built == flow.built)?;
+        let Root::Parameter(index) = taint.origin.root else { return None };
+        let parameter = project.unit(id).parameters.get(usize::from(index).checked_sub(1)?)?.last_name();
+        let is_direct = taint.marks & marks::GUESSED == 0 && sink.span.source == parameter.source.id();
+        if !is_direct || parameter.op() != super::ir::Op::Name || taint.origin.keys().len() > 1 {
+            return None;
+        }
+        let message = format!("The parameter `{}` is pasted into {}", parameter.text(), flow.reaches);
+        let finding = sink.check.finding(sink.span, message).related(parameter.span(), "the parameter");
+        let finding =
+            with_route(finding, &taint.route.steps(), sources).severity(Severity::Medium).confidence(0.6);
+        Some((
+            sink,
+            finding.evidence("No caller is in the project, so it is not known whether the value is trusted"),
+        ))
+    });
+    built.collect()
+}

@@ -1,0 +1,67 @@
+//! The variables at one place in a function.
+
+use super::taint::Clearance;
+use super::value::Value;
+
+/// The default is the state of a place that is never reached.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct State {
+    pub reached: bool,
+    /// By slot; `None` before the first assignment.
+    pub values: Vec<Option<Value>>,
+    /// The tests that every path to here has passed.
+    pub clearances: Vec<Clearance>,
+}
+
+impl State {
+    pub fn get(&self, slot: usize) -> Option<&Value> {
+        self.values.get(slot)?.as_ref()
+    }
+
+    pub fn set(&mut self, slot: usize, value: Value) {
+        if self.values.len() <= slot {
+            self.values.resize(slot + 1, None);
+        }
+        self.values[slot] = Some(value);
+    }
+
+    pub fn change_all(&mut self, change: impl Fn(Value) -> Value) {
+        self.values.iter_mut().flatten().for_each(|value| *value = change(std::mem::take(value)));
+    }
+
+    pub fn clear(&mut self, clearances: &[Clearance]) {
+        const MAX_CLEARANCES: usize = 48;
+        for clearance in clearances {
+            if !self.clearances.contains(clearance) && self.clearances.len() < MAX_CLEARANCES {
+                self.clearances.push(*clearance);
+            }
+        }
+    }
+
+    /// Makes this the state of a place that is reached from either.
+    pub fn join(&mut self, mut other: State) {
+        if !self.reached || !other.reached {
+            if other.reached {
+                *self = other;
+            }
+            return;
+        }
+        let common = Clearance::common(&self.clearances, &other.clearances);
+        // A test that only one path has passed still holds for what that path assigned.
+        for state in [&mut *self, &mut other] {
+            state.clearances.retain(|clearance| !common.contains(clearance));
+        }
+        self.values.resize(self.values.len().max(other.values.len()), None);
+        for (own, new) in self.values.iter_mut().zip(other.values) {
+            *own = match (own.take(), new) {
+                (Some(own), Some(new)) if own.is(&new) => Some(own),
+                (own, new) => {
+                    let own = own.map(|own| own.cleared(&self.clearances));
+                    let new = new.map(|new| new.cleared(&other.clearances));
+                    own.into_iter().chain(new).reduce(|own, new| own.join(&new))
+                }
+            };
+        }
+        self.clearances = common;
+    }
+}

@@ -1,0 +1,87 @@
+//! Sets of built-in rules, one bit for each.
+
+use std::ops::{BitAnd, BitOr, Not};
+use std::sync::LazyLock;
+
+use super::*;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RuleSet(u64);
+
+impl RuleSet {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u64::MAX);
+
+    pub fn of(checks: &[&Check]) -> Self {
+        let bit = |check: &&Check| CHECKS.iter().position(|own| own == check).map_or(0, |index| 1 << index);
+        Self(checks.iter().map(bit).fold(0, BitOr::bitor))
+    }
+
+    fn filtered(test: impl Fn(&Flow) -> bool) -> Self {
+        Self::of(
+            &CHECKS
+                .iter()
+                .copied()
+                .filter(|check| check.flow.as_ref().is_some_and(&test))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn contains(self, check: &Check) -> bool {
+        self & Self::of(&[check]) != Self::NONE
+    }
+
+    /// The rules about input.
+    pub fn injections() -> Self {
+        static SET: LazyLock<RuleSet> =
+            LazyLock::new(|| RuleSet::filtered(|_| true) & !RuleSet::of(&[&weak_random::CHECK]));
+        *SET
+    }
+
+    /// Those that local input can break too.
+    pub fn local() -> Self {
+        static SET: LazyLock<RuleSet> = LazyLock::new(|| RuleSet::filtered(|flow| flow.local.is_some()));
+        *SET
+    }
+
+    /// Those that a test of a size or an index meets.
+    pub fn bounds() -> Self {
+        static SET: LazyLock<RuleSet> =
+            LazyLock::new(|| RuleSet::of(&[&unbounded_copy::CHECK, &unchecked_index::CHECK]));
+        *SET
+    }
+
+    /// Those that a number cannot break.
+    pub fn textual() -> Self {
+        Self::injections() & !Self::bounds()
+    }
+
+    /// Those that escaping meets, and decoding breaks again.
+    pub fn escapable() -> Self {
+        Self::of(&[&xss::CHECK, &sql_injection::CHECK])
+    }
+}
+
+impl BitOr for RuleSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for RuleSet {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Not for RuleSet {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}

@@ -1,0 +1,418 @@
+//! Rewrites what a grammar cannot read into what it can. Every byte keeps its offset.
+//!
+//! Macros are not expanded, since their headers are often missing. One that stands where the grammar has no place
+//! for it is blanked, or turned into the statement that it must stand for.
+
+use std::ops::Range;
+
+use super::c_tokens::{Kind, Token, quoted_length, tokens};
+
+const STATEMENT_WORDS: &[&str] = &[
+    "if",
+    "else",
+    "for",
+    "while",
+    "do",
+    "switch",
+    "case",
+    "default",
+    "return",
+    "goto",
+    "break",
+    "continue",
+    "sizeof",
+    "new",
+    "delete",
+    "throw",
+    "try",
+    "catch",
+    "public",
+    "private",
+    "protected",
+    "template",
+    "namespace",
+    "using",
+    "operator",
+    "co_return",
+    "co_await",
+    "co_yield",
+    "decltype",
+    "alignas",
+    "requires",
+    "and",
+    "or",
+    "not",
+    "asm",
+    "__asm__",
+    "typeof",
+];
+const QUALIFIERS: &[&str] = &[
+    "static",
+    "extern",
+    "const",
+    "volatile",
+    "inline",
+    "register",
+    "typedef",
+    "restrict",
+    "virtual",
+    "explicit",
+    "friend",
+    "mutable",
+    "constexpr",
+    "typename",
+    "override",
+    "final",
+    "noexcept",
+    "struct",
+    "union",
+    "enum",
+    "class",
+    "thread_local",
+];
+const PRIMITIVES: &[&str] =
+    &["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned"];
+
+pub struct Repair {
+    pub text: Vec<u8>,
+    /// The arms of conditionals that had to be left out.
+    pub untaken: Vec<Range<usize>>,
+}
+
+impl Repair {
+    pub fn of(language: &str, text: &str) -> Option<Self> {
+        let mut repair = Self { text: text.into(), untaken: Vec::new() };
+        match language {
+            "c" | "cpp" => {
+                let code = repair.conditionals(&tokens(text));
+                repair.macros(&code, language == "c");
+            }
+            "csharp" => drop(repair.conditionals(&tokens(text))),
+            "php" => repair.short_echoes(text),
+            _ => {}
+        }
+        // A lone carriage return ends a line too.
+        if !text.contains('\n') {
+            repair.text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        (repair.text != text.as_bytes()).then_some(repair)
+    }
+
+    fn blank(&mut self, range: Range<usize>) {
+        self.text[range].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+
+    fn overwrite(&mut self, range: Range<usize>, with: &str) {
+        if range.len() >= with.len() {
+            self.blank(range.clone());
+            self.text[range.start..range.start + with.len()].copy_from_slice(with.as_bytes());
+        }
+    }
+
+    /// The grammar takes `<?= a ?>` but not `<?= a, b ?>`, which prints the same as `a . b`.
+    fn short_echoes(&mut self, text: &str) {
+        let mut at = 0;
+        while let Some(start) = text[at..].find("<?=") {
+            let mut depth = 0;
+            at += start + 3;
+            while let Some(next) = text[at..].chars().next().filter(|_| !text[at..].starts_with("?>")) {
+                depth += i32::from("([{".contains(next)) - i32::from(")]}".contains(next));
+                if next == ',' && depth == 0 {
+                    self.text[at] = b'.';
+                }
+                at += if "'\"".contains(next) { quoted_length(&text[at..]) } else { next.len_utf8() };
+            }
+        }
+    }
+
+    /// A conditional whose arms are whole statements stays. Of any other, one arm is kept. Returns the code left.
+    fn conditionals<'t>(&mut self, all: &[Token<'t>]) -> Vec<Token<'t>> {
+        let mut code: Vec<Token> = Vec::new();
+        // For each open conditional, its directives so far, with the length of `code` at each.
+        let mut open: Vec<Vec<(Token, usize)>> = Vec::new();
+        for (index, &token) in all.iter().enumerate() {
+            if token.kind != Kind::Directive {
+                code.push(token);
+                continue;
+            }
+            let is_between_statements = code.last().is_none_or(|last| [";", "{", "}"].contains(&last.text));
+            match directive(token).0 {
+                "if" | "ifdef" | "ifndef" => open.push(vec![(token, code.len())]),
+                "elif" | "else" => {
+                    open.last_mut().into_iter().for_each(|group| group.push((token, code.len())))
+                }
+                "endif" => {
+                    let Some(mut group) = open.pop() else { continue };
+                    group.push((token, code.len()));
+                    let next = all[index..].iter().find(|next| next.kind != Kind::Directive);
+                    self.close_conditional(&group, &mut code, next.map_or("", |next| next.text));
+                }
+                "define" if is_between_statements => self.shorten_definition(token),
+                "include" if is_between_statements => {}
+                _ => self.blank(token.range()),
+            }
+        }
+        code
+    }
+
+    /// Only a body of one token is of any use.
+    fn shorten_definition(&mut self, token: Token) {
+        let rest = directive(token).1;
+        let (body, start) = (tokens(rest), token.range().end - rest.len());
+        let kept = if body.len() == 2 && !rest[..body[1].start].contains(['\n', '/']) {
+            body.last()
+        } else {
+            body.first()
+        };
+        if let Some(kept) = kept {
+            self.text[start + kept.range().end..token.range().end].fill(b'\n');
+        }
+    }
+
+    fn close_conditional(&mut self, group: &[(Token, usize)], code: &mut Vec<Token>, next: &str) {
+        let is_whole = |arm: &[(Token, usize)]| {
+            let arm = &code[arm[0].1..arm[1].1];
+            let depth = |token: &Token| {
+                i32::from(matches!(token.text, "(" | "{")) - i32::from(matches!(token.text, ")" | "}"))
+            };
+            let ends_well = arm.last().is_none_or(|last| {
+                matches!(last.text, ";" | "}") || is_macro_like(last.text) && last.text.ends_with('S')
+            });
+            let level =
+                arm.iter().try_fold(0, |level, token| Some(level + depth(token)).filter(|&level| level >= 0));
+            level == Some(0)
+                && ends_well
+                && arm.first().is_none_or(|first| !matches!(first.text, "else" | "{" | "case" | "default"))
+        };
+        let starts_well = code[..group[0].1].last().is_none_or(|last| [";", "{", "}"].contains(&last.text));
+        let is_never = directive(group[0].0).1.split_whitespace().next() == Some("0");
+        if starts_well && !is_never && !["else", "catch"].contains(&next) && group.windows(2).all(is_whole) {
+            // The condition is not evaluated, and may hold macros too.
+            for (token, _) in group.iter().filter(|(token, _)| ["if", "elif"].contains(&directive(*token).0))
+            {
+                let condition = token.range().end - directive(*token).1.len()..token.range().end;
+                self.text[condition.clone()].fill(b' ');
+                self.overwrite(condition, " A");
+            }
+            return;
+        }
+        let are_all_whole = !is_never
+            && group
+                .windows(2)
+                .all(|arm| arm[0].1 == arm[1].1 || code[arm[1].1 - 1].text == ";" && is_whole(arm));
+        for (position, arm) in group.windows(2).enumerate().rev() {
+            if position != usize::from(is_never) && !(are_all_whole && starts_well) {
+                let range = arm[0].0.start..arm[1].0.start;
+                self.untaken.extend((arm[0].1 < arm[1].1).then(|| range.clone()));
+                self.blank(range);
+                code.drain(arm[0].1..arm[1].1);
+            }
+        }
+        group.iter().for_each(|(token, _)| self.blank(token.range()));
+    }
+
+    fn macros(&mut self, code: &[Token], is_c: bool) {
+        let closing = brackets(code);
+        let text = |index: usize| code.get(index).map_or("", |token| token.text);
+        let is_name = |index: usize| {
+            code.get(index)
+                .is_some_and(|token| token.kind == Kind::Word && !STATEMENT_WORDS.contains(&token.text))
+        };
+        // For each open brace, whether it holds statements.
+        let mut braces: Vec<bool> = Vec::new();
+        let (mut index, mut before) = (0, "");
+        while index < code.len() {
+            let (token, in_function) = (code[index], braces.last() == Some(&true));
+            let starts_statement =
+                ["", ";", "{", "}", "else", ":"].contains(&before) && text(index.wrapping_sub(2)) != ":";
+            let call_end = closing
+                .get(index + 1)
+                .copied()
+                .flatten()
+                .filter(|_| text(index + 1) == "(" && is_name(index));
+            let whole = token.start..code[call_end.unwrap_or(index)].range().end;
+            let after = call_end.unwrap_or(index) + 1;
+            let is_macro = is_name(index) && is_macro_like(token.text);
+            let word_follows = code.get(after).is_none_or(|next| next.kind == Kind::Word || next.text == "}");
+            let follows_declarator = (before == ")"
+                || ["const", "noexcept"].contains(&before)
+                || call_end.is_some()
+                    && is_name(index.wrapping_sub(1))
+                    && !PRIMITIVES.contains(&before)
+                    && text(after) != "{")
+                && !in_function
+                && ([";", "{", "=", ":", ","].contains(&text(after)) || is_name(after))
+                && (call_end.is_some() || before != "const");
+            let mut erased = None;
+            match token.text {
+                "{" => braces.push(
+                    in_function && before != "=" || [")", "const", "override", "noexcept"].contains(&before),
+                ),
+                "}" => drop(braces.pop()),
+                // A macro that gives a piece of a string.
+                _ if is_macro && before.ends_with('"') => erased = Some(""),
+                _ if is_macro
+                    && call_end.is_some()
+                    && is_name(after)
+                    && (PRIMITIVES.contains(&before) || QUALIFIERS.contains(&before))
+                    && in_function =>
+                {
+                    erased = Some("")
+                }
+                // `new T*[n]`
+                "*" if text(index + 1) == "[" => self.blank(token.range()),
+                _ if is_macro && follows_declarator && !self.is_cast_before(code, &closing, index) => {
+                    erased = Some("")
+                }
+                _ if call_end.is_some() && in_function => {
+                    self.type_arguments(&code[index + 1..after]);
+                    let is_statement = starts_statement || before == ")";
+                    if is_statement
+                        && text(after) == "{"
+                        && (is_c || is_macro || token.text.to_lowercase().contains("each"))
+                    {
+                        self.overwrite(token.range(), if after == index + 3 { "do" } else { "if" });
+                        erased = (after == index + 3).then_some("");
+                    } else if is_statement
+                        && word_follows
+                        && self.text.get(whole.end).is_some_and(u8::is_ascii_whitespace)
+                    {
+                        self.text[whole.end] = b';';
+                    }
+                }
+                _ if call_end.is_some()
+                    && is_macro
+                    && (starts_statement
+                        || QUALIFIERS.contains(&before)
+                        || is_name(index.wrapping_sub(1)))
+                    && word_follows =>
+                {
+                    // It may be the result type of the function that follows.
+                    let names_function = is_name(after)
+                        && text(after + 1) == "("
+                        && !is_macro_like(text(after))
+                        && !PRIMITIVES.contains(&before);
+                    erased = Some(if names_function { "int" } else { "" });
+                }
+                _ if call_end.is_some() && is_macro && starts_statement && text(after) == "{" => {
+                    self.blank(code[index + 1].range().end..code[after - 1].start);
+                    if is_c && token.text.len() > 2 {
+                        self.text[token.start + 1] = b' ';
+                    }
+                }
+                _ if call_end.is_some() && is_macro && starts_statement && text(after) == ";" => {
+                    erased = Some("")
+                }
+                _ if is_macro
+                    && starts_statement
+                    && word_follows
+                    && !is_name(after)
+                    && !["operator", "}"].contains(&text(after)) =>
+                {
+                    erased = Some("")
+                }
+                _ if is_macro && before == ";" && text(after) == "}" => erased = Some(""),
+                _ if is_name(index) && !is_name(index.wrapping_sub(1))
+                    || is_name(index) && before != text(index.wrapping_sub(1)) =>
+                {
+                    self.surplus_words(&code[index..])
+                }
+                _ => {}
+            }
+            match erased {
+                Some(with) => {
+                    self.overwrite(whole, with);
+                    index = after;
+                }
+                None => (index, before) = (index + 1, token.text),
+            }
+        }
+    }
+
+    /// Whether the brackets before a token are a cast, and not a function's parameters.
+    fn is_cast_before(&self, code: &[Token], closing: &[Option<usize>], index: usize) -> bool {
+        let opening =
+            index.checked_sub(1).filter(|&last| code[last].text == ")").and_then(|last| closing[last]);
+        opening.is_some_and(|opening| {
+            opening == 0 || code[opening - 1].kind != Kind::Word && code[opening - 1].text != ")"
+        })
+    }
+
+    /// A declaration names one type and one variable. Any further word is a macro for an attribute.
+    fn surplus_words(&mut self, from: &[Token]) {
+        let length = from
+            .iter()
+            .take(12)
+            .take_while(|token| token.kind == Kind::Word && !STATEMENT_WORDS.contains(&token.text))
+            .count();
+        let text = |index: usize| from.get(index).map_or("", |token| token.text);
+        // A macro with arguments at the end is dealt with on its own.
+        let length = length
+            - usize::from(
+                length > 2
+                    && text(length) == "("
+                    && is_macro_like(text(length - 1))
+                    && !is_macro_like(text(0)),
+            );
+        let (run, next) = (&from[..length], text(length));
+        let is_tag =
+            run.iter().any(|token| ["class", "struct"].contains(&token.text)) && ["{", ":"].contains(&next);
+        let has_primitive = run.iter().any(|token| PRIMITIVES.contains(&token.text));
+        let mut names: Vec<_> = run
+            .iter()
+            .filter(|token| !QUALIFIERS.contains(&token.text) && !PRIMITIVES.contains(&token.text))
+            .collect();
+        let ends_with_type = ["*", "&", "<"].contains(&next) || is_tag;
+        let allowed = 2usize.saturating_sub(usize::from(has_primitive) + usize::from(ends_with_type));
+        while names.len() > allowed {
+            let candidates = &names[..names.len() - usize::from(next == "(" && names.len() > 1)];
+            let surplus = candidates.iter().position(|token| is_macro_like(token.text)).unwrap_or(0);
+            self.blank(names.remove(surplus).range());
+        }
+    }
+
+    /// `va_arg(list, char *)` and `timercmp(a, b, <)` take what is no expression.
+    fn type_arguments(&mut self, call: &[Token]) {
+        for argument in call.split(|token| ["(", ",", ")"].contains(&token.text)).take(16) {
+            let (Some(first), Some(last)) = (argument.first(), argument.last()) else { continue };
+            let is_type = |token: &Token| token.text == "*" || token.kind == Kind::Word;
+            let is_keyword = QUALIFIERS.contains(&first.text) || PRIMITIVES.contains(&first.text);
+            let is_odd = argument.iter().all(|token| token.kind == Kind::Mark)
+                || (argument.iter().all(is_type) && (last.text == "*" || is_keyword));
+            let before = self.text[..first.start].trim_ascii_end();
+            let stands_alone = (before.ends_with(b",") || before.len() == call[0].start + 1)
+                && matches!(self.text[last.range().end..].trim_ascii_start().first(), Some(b',' | b')'));
+            if is_odd && stands_alone {
+                self.overwrite(first.start..last.range().end, "_");
+            }
+        }
+    }
+}
+
+/// Its name, and what follows.
+fn directive<'t>(token: Token<'t>) -> (&'t str, &'t str) {
+    let line = token.text[1..].trim_start();
+    line.split_at(line.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(line.len()))
+}
+
+/// In capitals, at least at its end, or reserved to the compiler.
+pub fn is_macro_like(word: &str) -> bool {
+    let last = word.trim_end_matches('_').rsplit('_').next().unwrap_or(word);
+    let is_capitals = |part: &str| {
+        part.contains(|c: char| c.is_ascii_uppercase()) && !part.contains(|c: char| c.is_ascii_lowercase())
+    };
+    word.starts_with("__") || (word.len() > 2 && (is_capitals(word) || is_capitals(last) && last.len() > 2))
+}
+
+/// For each round bracket, the index of its partner.
+fn brackets(code: &[Token]) -> Vec<Option<usize>> {
+    let (mut partners, mut open) = (vec![None; code.len()], Vec::new());
+    for (index, token) in code.iter().enumerate() {
+        if token.text == "(" {
+            open.push(index);
+        } else if let Some(opening) = open.pop_if(|_| token.text == ")") {
+            (partners[opening], partners[index]) = (Some(index), Some(opening));
+        }
+    }
+    partners
+}

@@ -1,0 +1,79 @@
+//! What the words in a name say.
+
+/// Splits `HTTPAuthToken` and `http_auth_token` alike.
+pub fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphabetic()).flat_map(|mut run| {
+        std::iter::from_fn(move || {
+            let bytes = run.as_bytes();
+            let starts_word = |&at: &usize| {
+                bytes[at].is_ascii_uppercase()
+                    && (bytes[at - 1].is_ascii_lowercase()
+                        || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase))
+            };
+            let word;
+            (word, run) = run.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
+            (!word.is_empty()).then_some(word)
+        })
+    })
+}
+
+/// Whether the last words of a name are one of some phrases, which are written as `api key`.
+pub fn ends_with_any(name: &str, phrases: &[&str]) -> bool {
+    let words: Vec<_> = words(name).collect();
+    phrases.iter().any(|phrase| {
+        let mut own = words.iter().rev();
+        phrase.rsplit(' ').all(|word| own.next().is_some_and(|own| own.eq_ignore_ascii_case(word)))
+    })
+}
+
+/// Whether a name is that of something that others must not be able to guess.
+pub fn names_unguessable(name: &str) -> bool {
+    const ENDINGS: &[&str] = &[
+        "token",
+        "password",
+        "passwd",
+        "secret",
+        "nonce",
+        "salt",
+        "otp",
+        "pin",
+        "iv",
+        "csrf",
+        "sessionid",
+        "session id",
+        "session key",
+        "secret key",
+        "api key",
+        "apikey",
+        "private key",
+        "reset code",
+        "verification code",
+        "auth code",
+    ];
+    ends_with_any(name, ENDINGS)
+}
+
+/// Whether a file holds tests, by the usual conventions.
+pub fn is_test_path(path: &str) -> bool {
+    const FOLDERS: &[&str] = &["test", "tests", "__tests__", "testdata", "spec", "fixtures"];
+    let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    let is_test_folder =
+        |name: &str| FOLDERS.iter().any(|own| own.eq_ignore_ascii_case(name)) || name.ends_with("Tests");
+    folder.split('/').any(is_test_folder)
+        || stem.starts_with("test_")
+        || ["_test", ".test", ".spec", "Test", "Tests"].iter().any(|end| stem.ends_with(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_split_in_every_style() {
+        for name in ["HTTPAuthToken", "http_auth_token", "$httpAuth2Token", "HTTP-AUTH-TOKEN"] {
+            assert_eq!(words(name).collect::<Vec<_>>().join(" ").to_lowercase(), "http auth token");
+        }
+        assert!(names_unguessable("newSessionId") && !names_unguessable("token_count"));
+    }
+}
