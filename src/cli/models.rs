@@ -206,6 +206,7 @@ fn qualify(test: &Qualify, mut models: Models) -> Result<()> {
     test.choice.output.print(&result, || {
         let scores =
             record.jobs.iter().flat_map(|(job, scores)| scores.iter().map(move |score| (job, score)));
+        let scores = scores.filter(|(_, score)| score.asked > 0);
         let rows = scores.map(|(job, score)| {
             vec![
                 job.to_string(),

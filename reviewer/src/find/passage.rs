@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Depth;
 use crate::conversation::fenced;
-use crate::tree::{Lines, line, outline};
+use crate::tree::{Lines, is_export, line, outline};
 
 /// About 1,500 tokens. A model overlooks more in a longer text.
 pub const PASSAGE_BYTES: usize = 5000;
@@ -119,9 +119,7 @@ fn code_lines(source: &Source) -> BTreeSet<u32> {
         let any = elements.map(|name| format!(r"<{name}(?:\s[^>]*[^/])?>.*?</{name}>")).join("|");
         Regex::new(&format!(r#"(?s){any}|<(?i:Routine|Program|POU)\s[^>]*>"#)).expect("the pattern is valid")
     });
-    let is_export =
-        source.text().trim_start().starts_with('<') && cordon_languages::Profile::of(source).is_none();
-    if !is_export {
+    if !is_export(source) {
         return (1..=source.line_count()).collect();
     }
     CODE.find_iter(source.text())

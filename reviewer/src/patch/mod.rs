@@ -12,7 +12,7 @@ use cordon_findings::{Edit, Finding, Origin, Outcome, Sources, Status};
 use cordon_models::Request;
 use example::Example;
 use prompt::Language;
-use verify::{Context, is_accepted};
+use verify::{Context, distance, is_accepted};
 use window::Window;
 
 use crate::session::{Halt, Session, answered};
@@ -20,6 +20,16 @@ use crate::session::{Halt, Session, answered};
 /// Sampled tries after the likeliest one fails. They share one reading of the prompt.
 const SAMPLES: u64 = 4;
 const TEMPERATURE: f32 = 0.9;
+
+/// These faults are mended elsewhere, or in two places at once. An edit of their own lines can only silence them.
+const NOT_LOCAL: [&str; 6] = [
+    "plc/address-overlap",
+    "plc/duplicate-write",
+    "plc/multi-task-write",
+    "plc/never-called",
+    "rtl/multiple-drivers",
+    "rtl/width-truncation",
+];
 
 pub struct Patcher<'a> {
     sources: &'a Sources,
@@ -53,6 +63,9 @@ impl<'a> Patcher<'a> {
     /// `None` unless a rule's finding lies in a few lines of typed code, in a file that was read whole. Lines that hold
     /// a secret are never shown to a model.
     pub fn task(&self, finding: &'a Finding) -> Option<Task<'a>> {
+        if finding.origin != Origin::Rule || NOT_LOCAL.contains(&finding.rule.id) {
+            return None;
+        }
         let source = &self.sources[finding.span.source];
         let has_no_secret = |window: &Window| window.text() == self.shown.slice(window.span);
         let own = Window::around(source, finding.span).filter(has_no_secret)?;
@@ -62,7 +75,7 @@ impl<'a> Patcher<'a> {
             .symbol
             .as_ref()
             .is_some_and(|place| place.contains("/rung ") || place.contains("/network "));
-        if finding.origin != Origin::Rule || !is_read || is_drawn || source.archive().is_some() {
+        if !is_read || is_drawn || source.archive().is_some() {
             return None;
         }
         let language = Language::of(finding, source)?;
@@ -70,7 +83,7 @@ impl<'a> Patcher<'a> {
         Some(Task { finding, language, example, windows: [own].into_iter().chain(wider).collect() })
     }
 
-    /// For each window, the likeliest answer first, then a few sampled with fixed seeds.
+    /// For each window, the likeliest answer first, then a few sampled with fixed seeds, the smallest edit first.
     pub fn propose(&self, task: &Task, session: &mut Session) -> Result<Option<Edit>, Halt> {
         for window in &task.windows {
             let likeliest = prompt::request(task, &window.code());
@@ -81,8 +94,9 @@ impl<'a> Patcher<'a> {
             for requests in [vec![likeliest], sampled] {
                 let replies = answered(session.ask(&requests))?.unwrap_or_default();
                 let answers = replies.iter().filter_map(|reply| prompt::code_in(&reply.text));
-                let mut fresh = answers.filter(|code| tried.insert(code.to_string()));
-                if let Some(edit) = fresh.find_map(|code| self.verified(task, window, code)) {
+                let mut fresh: Vec<&str> = answers.filter(|code| tried.insert(code.to_string())).collect();
+                fresh.sort_by_key(|code| distance(window.text(), code));
+                if let Some(edit) = fresh.into_iter().find_map(|code| self.verified(task, window, code)) {
                     return Ok(Some(edit));
                 }
             }

@@ -162,6 +162,11 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
     TOKEN.find_iter(text).map(|token| token.as_str())
 }
 
+/// How many tokens an edit adds and removes.
+pub fn distance(old: &str, new: &str) -> usize {
+    count_beyond(new, old) + count_beyond(old, new)
+}
+
 /// How many tokens of `text` are not matched by one of `other`.
 fn count_beyond(text: &str, other: &str) -> usize {
     surplus(tokens(text), tokens(other))

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use cordon_findings::{Edit, Source, Span};
 
+use crate::tree::is_export;
+
 /// A longer stretch is no local patch.
 const MAX_LINES: u32 = 24;
 const MAX_BYTES: usize = 1500;
@@ -26,7 +28,7 @@ impl<'a> Window<'a> {
         let (text, Range { start, end }) = (source.text(), source.clamp(span));
         let (first, last) = (source.line_of(start as u32), source.line_of(end as u32));
         let mut range = source.line_span(first).start as usize..source.line_span(last).end as usize;
-        if text.trim_start().starts_with('<') {
+        if is_export(source) {
             let opened = text[..start].rfind(CODE_STARTS)? + CODE_STARTS.len();
             let closed = opened + text[opened..].find(CODE_ENDS)?;
             range = range.start.max(opened)..range.end.min(closed);

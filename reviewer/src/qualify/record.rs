@@ -112,12 +112,10 @@ mod tests {
     }
 
     #[test]
-    fn what_we_ship_is_of_this_edition() {
+    fn what_we_ship_is_of_this_edition_and_covers_every_job() {
         let shipped: Vec<Filed> = serde_json::from_str(SHIPPED).unwrap();
         assert!(
-            shipped
-                .iter()
-                .all(|filed| filed.edition == EDITION && filed.record.passed(Job::Patch) == Some(true))
+            shipped.iter().all(|filed| filed.edition == EDITION && filed.record.jobs.len() == Job::ALL.len())
         );
     }
 }

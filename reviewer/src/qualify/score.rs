@@ -47,10 +47,7 @@ impl Score {
 impl fmt::Display for Score {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { test, right, asked, cases, needed } = self;
-        match asked {
-            0 => write!(out, "not asked whether {test}"),
-            _ => write!(out, "{right} of {asked} {test}; {needed} of {cases} are needed"),
-        }
+        write!(out, "{right} of {asked} {test}; {needed} of {cases} are needed")
     }
 }
 

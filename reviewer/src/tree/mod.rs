@@ -56,6 +56,11 @@ impl<'a> Tree<'a> {
     }
 }
 
+/// Whether it is XML with code inside. PHP starts with `<` too.
+pub(crate) fn is_export(source: &Source) -> bool {
+    source.text().trim_start().starts_with('<') && Profile::of(source).is_none()
+}
+
 /// Code that is neither software nor Verilog is a PLC's: its exports have many suffixes.
 pub(crate) fn subject_of(source: &Source) -> Subject {
     match source.suffix().as_str() {

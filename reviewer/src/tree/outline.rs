@@ -6,7 +6,7 @@ use cordon_findings::{Source, guard};
 use cordon_languages::{FileSymbols, Syntax};
 use regex::Regex;
 
-use super::{Lines, line};
+use super::{Lines, is_export, line};
 
 #[derive(Debug, Clone)]
 pub struct Part {
@@ -47,7 +47,7 @@ pub fn innermost(parts: &[Part], lines: Lines) -> Option<&Part> {
 
 /// A part whose end is not found reaches to the end of the file.
 fn by_keywords(source: &Source) -> Vec<Part> {
-    let [opener, closer] = &KEYWORDS[usize::from(source.text().trim_start().starts_with('<'))];
+    let [opener, closer] = &KEYWORDS[usize::from(is_export(source))];
     let (mut parts, mut open) = (Vec::<Part>::new(), Vec::<(String, usize)>::new());
     for number in 1..=source.line_count() {
         let text = line(source, number);
