@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 static SITE_RULES: LazyLock<RwLock<CustomRules>> = LazyLock::new(RwLock::default);
 
 fn built_in() -> impl Iterator<Item = &'static Rule> + Clone {
-    cordon_plc::rules().iter().chain(cordon_hardware::rules()).chain(cordon_languages::rules()).copied()
+    let software = cordon_languages::rules().iter().chain(cordon_languages::dedup::RULES);
+    cordon_plc::rules().iter().chain(cordon_hardware::rules()).chain(software).copied()
 }
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> + Clone {

@@ -9,9 +9,10 @@ use crate::index::{Keywords, Segment};
 use crate::library::Part;
 use crate::shelf::{Document, Input};
 
-const PACKS: [(&str, &str); 5] = [
+const PACKS: [(&str, &str); 6] = [
     ("built-in/plc.md", include_str!("../packs/plc.md")),
     ("built-in/device.md", include_str!("../packs/device.md")),
+    ("built-in/dedup.md", include_str!("../packs/dedup.md")),
     ("built-in/plcopen.md", include_str!("../packs/plcopen.md")),
     ("built-in/rtl.md", include_str!("../packs/rtl.md")),
     ("built-in/software.md", include_str!("../packs/software.md")),

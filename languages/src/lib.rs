@@ -3,6 +3,7 @@
 pub mod analyzers;
 mod audit;
 mod cache;
+pub mod dedup;
 mod flow;
 mod profile;
 mod reading;

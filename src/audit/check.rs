@@ -3,6 +3,7 @@
 use cordon_findings::{Coverage, Crash, Outcome, Sources, guard};
 use cordon_plc::advisory::Advisory;
 
+use super::dedup;
 use crate::config::Preferences;
 
 pub struct Checks {
@@ -38,13 +39,20 @@ impl Checks {
             reading.outcome.merge(cordon_plc::check(&reading.projects, sources, &self.plc));
             reading.outcome
         };
-        let rtl = || cordon_hardware::audit(sources, &self.rtl);
-        let software = || cordon_languages::audit(sources, &self.software);
+        let selection = &self.plc.selection;
+        let is_needed = !dedup::is_alone(selection);
+        let rtl = || if is_needed { cordon_hardware::audit(sources, &self.rtl) } else { Outcome::default() };
+        let software =
+            || if is_needed { cordon_languages::audit(sources, &self.software) } else { Outcome::default() };
         let (software, (plc, rtl)) =
             rayon::join(|| guard(software), || rayon::join(|| guard(plc), || guard(rtl)));
         let mut outcome = Outcome::default();
         for part in [plc, rtl, software] {
             outcome.merge(part.unwrap_or_else(|crash| lost(sources, &crash)));
+        }
+        if dedup::is_selected(selection) {
+            let found = guard(|| dedup::find(sources, selection));
+            dedup::merge(&mut outcome, found.unwrap_or_else(|crash| lost(sources, &crash)));
         }
         outcome
     }

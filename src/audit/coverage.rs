@@ -53,6 +53,9 @@ pub fn file_entries(tree: &Tree, outcome: &Outcome) -> Vec<FileEntry> {
 
 /// A file that was read and met no selected rule was not checked. It is excluded, and does not count as read.
 pub fn exclude_unchecked<'a>(files: impl Iterator<Item = &'a mut FileEntry>, selection: &Selection) {
+    if super::dedup::is_selected(selection) {
+        return;
+    }
     let has_rule = |rules: &[&Rule]| rules.iter().any(|rule| selection.includes(rule));
     let (checks_plc, checks_rtl) = (has_rule(cordon_plc::rules()), has_rule(cordon_hardware::rules()));
     let own_sets =

@@ -6,7 +6,7 @@ use super::Exit;
 use super::delivery::{Delivery, ReportFlags, mind_interrupted_fixes, offer_fixes};
 use super::flags::{CheckFlags, FixFlags};
 use super::model_flags::ModelFlags;
-use crate::audit::Session;
+use crate::audit::{Request, Session, model};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::input::Target;
@@ -30,16 +30,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
+    run_with(arguments, config, |_, _| {})
+}
+
+/// `adjust` may change what the flags ask for.
+pub fn run_with(
+    arguments: Arguments,
+    config: &Config,
+    adjust: fn(&mut Request, &mut model::Options),
+) -> Result<Exit> {
+    let (mut request, mut models) = (arguments.checks.into(), arguments.models.into());
+    adjust(&mut request, &mut models);
     let (delivery, fix_rules) = (Delivery::new(arguments.report)?, arguments.fixes.rules()?);
     let target = Target::new(&arguments.paths, arguments.stdin_name)?;
     if fix_rules.is_some() && target.snippet.is_some() {
         return Err(Error::Usage("`--fix` changes files, and standard input is none".to_owned()));
     }
     let (root, may_write) = (target.root.clone(), fix_rules.as_ref().is_some_and(|rules| !rules.dry_run));
-    let mut session = Session::start(config, arguments.models.into(), &delivery)?;
+    let mut session = Session::start(config, models, &delivery)?;
     mind_interrupted_fixes(config, &root, may_write)?;
     session.confine(delivery.writable().into_iter().chain(may_write.then(|| root.clone())));
-    let mut report = session.audit(target, &arguments.checks.into(), &delivery)?;
+    let mut report = session.audit(target, &request, &delivery)?;
     fix_rules.map(|rules| offer_fixes(config, &root, &mut report, &rules, true)).transpose()?;
     delivery.deliver(report)
 }

@@ -5,6 +5,7 @@ mod audit;
 mod bundle;
 mod config;
 mod daemon;
+mod dedup;
 mod delivery;
 mod doctor;
 mod findings;
@@ -63,6 +64,8 @@ enum Configured {
     Audit(audit::Arguments),
     /// Report what a commit, a branch, a patch or uncommitted work introduces
     Review(review::Arguments),
+    /// Find clones, pass-through wrappers, dead code and functions that are too complex
+    Dedup(audit::Arguments),
     /// List, close and waive the findings of earlier runs
     #[command(subcommand)]
     Findings(findings::Command),
@@ -161,6 +164,7 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
     rayon::scope(|_| match command {
         Configured::Audit(arguments) => audit::run(arguments, &config),
         Configured::Review(arguments) => review::run(arguments, &config),
+        Configured::Dedup(arguments) => dedup::run(arguments, &config),
         Configured::Findings(command) => findings::run(command, &config),
         Configured::Fix(command) => fix::run(command, &config),
         Configured::Plc(command) => plc::run(command, &config),

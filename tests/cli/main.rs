@@ -9,6 +9,7 @@ mod bundle;
 mod crashes;
 #[cfg(unix)]
 mod daemon;
+mod dedup;
 mod endpoint;
 #[cfg(unix)]
 mod fix;

@@ -149,12 +149,17 @@ impl<'s> Node<'s> {
     }
 
     pub fn previous_named(self) -> Option<Self> {
+        self.previous_siblings().find(|node| node.is_named())
+    }
+
+    /// The nearest first.
+    pub fn previous_siblings(self) -> impl Iterator<Item = Node<'s>> {
         let previous = |node: &Self| {
             let parent = node.parent()?.index;
             let before = Some(node.at(node.index - 1)).filter(|before| before.index != parent)?;
             std::iter::once(before).chain(before.ancestors()).find(|node| node.entry().parent == parent)
         };
-        std::iter::successors(previous(&self), previous).find(|node| node.is_named())
+        std::iter::successors(previous(&self), previous)
     }
 
     /// The part that holds the name: `c` in `a.b.c`, `f` in `*f(int)`, `List` in `List<T>`.
