@@ -161,9 +161,16 @@ impl Conversation {
     }
 }
 
-/// A server that ignores the schema lets its model write words around the object.
+/// A server that ignores the schema lets its model write words around the object. A text that the schema cut is marked.
 fn object_in<T: DeserializeOwned>(reply: &str) -> Option<T> {
-    serde_json::Deserializer::from_str(&reply[reply.find('{')?..]).into_iter().next()?.ok()
+    let mut object: Value =
+        serde_json::Deserializer::from_str(&reply[reply.find('{')?..]).into_iter().next()?.ok()?;
+    for field in object.as_object_mut()?.values_mut() {
+        if let Some(cut) = field.as_str().filter(|text| text.chars().count() == TEXT_CHARACTERS) {
+            *field = format!("{cut}...").into();
+        }
+    }
+    serde_json::from_value(object).ok()
 }
 
 #[cfg(test)]

@@ -21,12 +21,14 @@ use crate::session::{Halt, Session, answered};
 const SAMPLES: u64 = 4;
 const TEMPERATURE: f32 = 0.9;
 
-/// These faults are mended elsewhere, or in two places at once. An edit of their own lines can only silence them.
-const NOT_LOCAL: [&str; 6] = [
+/// These faults are mended elsewhere, or with limits that only the plant's engineer knows. An edit of their own lines
+/// can only silence them.
+const NOT_LOCAL: [&str; 7] = [
     "plc/address-overlap",
     "plc/duplicate-write",
     "plc/multi-task-write",
     "plc/never-called",
+    "plc/unchecked-setpoint",
     "rtl/multiple-drivers",
     "rtl/width-truncation",
 ];

@@ -60,15 +60,19 @@ impl Context<'_> {
         self.example.unwrap_or_default().map(|code| names(self.language, code))
     }
 
-    /// A statement, or more tokens than this kind of repair takes.
+    /// A statement, a call, or more tokens than this kind of repair takes.
     fn deletes(&self, old: &str, new: &str) -> bool {
         let most = match self.example {
             _ if self.is_software() => count_beyond(new, old) + MAX_LOST_TOKENS,
             Some([before, after]) => count_beyond(before, after).max(1),
             None => MAX_LOST_TOKENS / 2,
         };
-        // Siemens marks its variables with `#` and quotes.
-        let kept = if self.language == Language::StructuredText { &[';', '#', '"'][..] } else { &[';'] };
+        let kept: &[char] = match self.language {
+            // Siemens marks its variables with `#` and quotes.
+            Language::StructuredText => &[';', '#', '"'],
+            Language::Verilog => &[';'],
+            Language::Software(_) => &[';', '('],
+        };
         count_beyond(old, new) > most
             || kept.iter().any(|&sign| new.matches(sign).count() < old.matches(sign).count())
     }
@@ -231,6 +235,7 @@ mod tests {
         assert!(accepted("value = json.loads(text)"));
         for new in [
             "value = eval('1')",
+            "value = '' + text",
             "value = safe_eval(text)",
             "value = ast.literal_eval(text)",
             "# value = eval(text, strict=False)",
