@@ -57,6 +57,8 @@ pub struct Adapter {
     pub(super) exits: Option<Vec<i32>>,
     /// Text that would silence or configure it. In an untrusted tree's copy each match is overwritten.
     pub(super) pragmas: Option<Pattern>,
+    /// An include, with the path as its group if it has one. One that may lead out of the copy is overwritten too.
+    pub(super) includes: Option<Pattern>,
     /// What in a path makes it pass over a file. That is overwritten too.
     pub(super) passes_over: Option<Pattern>,
 
@@ -202,8 +204,8 @@ mod tests {
     #[test]
     fn every_adapter_is_read_and_its_patterns_compile() {
         for adapter in adapters() {
-            let Adapter { first, pragmas, passes_over, check_pattern, .. } = adapter;
-            for pattern in [first, pragmas, passes_over, check_pattern].into_iter().flatten() {
+            let Adapter { first, pragmas, includes, passes_over, check_pattern, .. } = adapter;
+            for pattern in [first, pragmas, includes, passes_over, check_pattern].into_iter().flatten() {
                 assert!(!pattern.regex().is_match(""), "{}", adapter.name);
             }
             if let Output::Lines(pattern) = &adapter.output {

@@ -54,7 +54,8 @@ impl TreeCopy {
     pub fn add(&mut self, source: &Source, reader: Option<&Adapter>) -> io::Result<()> {
         let wary = reader.filter(|_| !self.trusted);
         let mut name = contained(source.path());
-        name = overwrite(&name, reader.and_then(|adapter| adapter.passes_over.as_ref())).into_owned();
+        name =
+            overwrite(&name, reader.and_then(|adapter| adapter.passes_over.as_ref()), |_| true).into_owned();
         // A script is known by its first line, and `A.PY` in any case; most analyzers go by the exact suffix.
         if let Some(profile) =
             Profile::of(source).filter(|_| reader.is_some_and(|own| own.scope == Scope::File))
@@ -63,7 +64,16 @@ impl TreeCopy {
             name = format!("{name}.{}", profile.suffixes[0]);
         }
         let text = source.text().replace("\r\n", "\n").replace('\r', "\n");
-        self.write(&name, overwrite(&text, wary.and_then(|adapter| adapter.pragmas.as_ref())).as_bytes())?;
+        let text = overwrite(&text, wary.and_then(|adapter| adapter.pragmas.as_ref()), |_| true);
+        let leads_out = |include: &Captures| {
+            include.get(1).map(|path| path.as_str()).is_none_or(|path| {
+                path.starts_with(['/', '\\', '$'])
+                    || path.contains(':')
+                    || path.matches("..").count() > name.matches('/').count()
+            })
+        };
+        let text = overwrite(&text, wary.and_then(|adapter| adapter.includes.as_ref()), leads_out);
+        self.write(&name, text.as_bytes())?;
         self.sources.insert(self.folder().join(&name), source.id());
         self.names.insert(source.id(), name);
         Ok(())
@@ -110,15 +120,35 @@ fn without_dots(path: &Path) -> PathBuf {
     })
 }
 
-/// Puts an `x` for each letter of each match.
-fn overwrite<'a>(text: &'a str, pattern: Option<&Pattern>) -> Cow<'a, str> {
-    let crossed = |found: &Captures| found[0].replace(|letter: char| letter.is_ascii_alphabetic(), "x");
+/// Puts an `x` for each letter of each match that is unwanted.
+fn overwrite<'a>(
+    text: &'a str,
+    pattern: Option<&Pattern>,
+    is_unwanted: impl Fn(&Captures) -> bool,
+) -> Cow<'a, str> {
+    let crossed = |found: &Captures| match is_unwanted(found) {
+        true => found[0].replace(|letter: char| letter.is_ascii_alphabetic(), "x"),
+        false => found[0].to_owned(),
+    };
     pattern.map_or(Cow::Borrowed(text), |pattern| pattern.regex().replace_all(text, crossed))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_include_that_leaves_an_untrusted_tree_is_overwritten() {
+        let text =
+            "#include \"../a.h\"\n#include \"../../b.h\"\n# include </c.h>\n#include D\n#include <e.h>\n";
+        let sources = cordon_findings::Sources::from_iter([("src/a.c", text)]);
+        let mut copy = TreeCopy::new(false).unwrap();
+        let cppcheck = crate::analyzers::adapters().iter().find(|adapter| adapter.name == "cppcheck");
+        copy.add(&sources[SourceId(0)], cppcheck).unwrap();
+        let copied = fs::read_to_string(copy.folder().join("src/a.c")).unwrap();
+        let kept: Vec<&str> = copied.lines().filter(|line| line.contains("include")).collect();
+        assert_eq!(kept, ["#include \"../a.h\"", "#include <e.h>"]);
+    }
 
     #[test]
     fn no_name_leads_out_of_the_copy() {

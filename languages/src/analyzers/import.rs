@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use cordon_findings::{Selection, Source, Sources};
 
+use super::adapter::adapters;
 use super::findings::{Found, span_of};
-use super::output::Place;
+use super::output::{Diagnostic, Place};
 use super::sarif::{self, SarifError, ToolRun};
 use super::{AnalyzerEntry, Gathered, Standing};
 
@@ -38,8 +39,13 @@ impl Import {
             };
             let mut gathered = Gathered::from(entry);
             let mut lost = Vec::new();
+            let adapter = adapters().iter().find(|adapter| adapter.is_named_by(&run.tool));
             for diagnostic in &run.diagnostics {
-                match Found::new((&set, &run.tool), diagnostic.clone(), &locate, sources) {
+                // The log's severity stands, but a known tool's checks are matched with Cordon's as in a run.
+                let mut known = diagnostic.clone();
+                adapter.iter().for_each(|adapter| adapter.grade(&mut known));
+                let known = Diagnostic { cwe: known.cwe, same_as: known.same_as, ..diagnostic.clone() };
+                match Found::new((&set, &run.tool), known, &locate, sources) {
                     Some(found) => gathered.found.push(found),
                     None => lost.push(&diagnostic.place),
                 }

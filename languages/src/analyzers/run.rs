@@ -40,8 +40,10 @@ pub(super) fn gather(sources: &Sources, outcome: &Outcome, options: &Options) ->
         }
         let mut idle = |standing, reason: &str| gathered.push(left_out(adapter, standing, reason, options));
         match (options.host.find(adapter), &adapter.needs_trust) {
-            _ if targets.is_empty() => {}
             (None, _) => idle(Standing::NotInstalled, &adapter.install),
+            _ if targets.is_empty() => {
+                idle(Standing::NoInput, "it checks a header only where that is included")
+            }
             (_, Some(reason)) if !options.trusted => idle(Standing::NeedsTrust, reason),
             (Some(program), _) => {
                 if adapter.scope == Scope::Compiled {

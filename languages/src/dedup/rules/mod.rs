@@ -2,6 +2,8 @@
 
 pub mod complexity;
 pub mod exact_clone;
+#[rustfmt::skip]
+mod examples;
 pub mod near_clone;
 pub mod pass_through;
 pub mod renamed_clone;

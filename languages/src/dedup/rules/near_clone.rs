@@ -1,5 +1,7 @@
 use cordon_findings::{Example, Finding, Rule, Severity, Span};
 
+use super::examples::python;
+
 pub static RULE: Rule = Rule {
     id: "dedup/near-clone",
     title: "Two routines are nearly the same",
@@ -12,55 +14,21 @@ pub static RULE: Rule = Rule {
     default: false,
     hits: &[Example::new(
         "mean.py",
-        "
-def mean(samples, limit):
-    total = 0
-    count = 0
-    for sample in samples:
-        if sample is None or sample.value > limit:
-            continue
-        total += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(total / count, 2)
-
-def average(samples, limit):
-    total = 0
-    count = 0
-    for sample in samples:
-        if sample is None or sample.value > limit:
-            continue
-        log(sample)
-        total += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(total / count, 2)
-",
+        concat!(python!("mean", "samples", "total"), python!("average", "samples", "total", "log(sample)")),
     )],
     misses: &[Example::new(
         "mean.py",
-        "
-def mean(samples, limit):
-    total = 0
-    count = 0
-    for sample in samples:
-        if sample is None or sample.value > limit:
-            continue
-        total += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(total / count, 2)
-
+        concat!(
+            python!("mean", "samples", "total"),
+            "\
 def spread(samples, limit):
     values = [sample.value for sample in samples if sample is not None]
     while values and max(values) > limit:
         values.remove(max(values))
     middle = sum(values) / len(values)
     return sum((value - middle) ** 2 for value in values) / len(values)
-",
+"
+        ),
     )],
 };
 

@@ -1,5 +1,7 @@
 use cordon_findings::{Example, Finding, Rule, Severity, Span};
 
+use super::examples::{python, st, verilog};
+
 pub static RULE: Rule = Rule {
     id: "dedup/renamed-clone",
     title: "Code is repeated with other names or values",
@@ -13,78 +15,10 @@ pub static RULE: Rule = Rule {
     hits: &[
         Example::new(
             "mean.py",
-            "
-def mean(samples, limit):
-    total = 0
-    count = 0
-    for sample in samples:
-        if sample is None or sample.value > limit:
-            continue
-        total += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(total / count, 2)
-
-def average(readings, limit):
-    sum = 0
-    count = 0
-    for sample in readings:
-        if sample is None or sample.value > limit:
-            continue
-        sum += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(sum / count, 2)
-",
+            concat!(python!("mean", "samples", "total"), python!("average", "readings", "sum")),
         ),
-        Example::new(
-            "pumps.st",
-            "
-FUNCTION_BLOCK Feed
-VAR_INPUT start, stop : BOOL; level, high : INT; END_VAR
-VAR_OUTPUT feeding : BOOL; speed : INT; END_VAR
-IF start AND NOT stop AND (level < high - 5) THEN
-    feeding := TRUE;
-    speed := LIMIT(10, (high - level) * 4, 100);
-ELSIF stop OR level >= high THEN
-    feeding := FALSE;
-    speed := 0;
-END_IF;
-END_FUNCTION_BLOCK
-
-FUNCTION_BLOCK Drain
-VAR_INPUT start, stop : BOOL; level, high : INT; END_VAR
-VAR_OUTPUT draining : BOOL; speed : INT; END_VAR
-IF start AND NOT stop AND (level < high - 5) THEN
-    draining := TRUE;
-    speed := LIMIT(10, (high - level) * 4, 100);
-ELSIF stop OR level >= high THEN
-    draining := FALSE;
-    speed := 0;
-END_IF;
-END_FUNCTION_BLOCK
-",
-        ),
-        Example::new(
-            "timers.v",
-            "
-module fast(input clk, input rst, input [7:0] top, output reg [7:0] count, output wrap);
-  assign wrap = count == top;
-  always @(posedge clk)
-    if (rst || wrap) count <= 8'd0;
-    else count <= count + 8'd1;
-endmodule
-
-module slow(input clk, input rst, input [7:0] top, output reg [7:0] ticks, output wrap);
-  assign wrap = ticks == top;
-  always @(posedge clk)
-    if (rst || wrap) ticks <= 8'd0;
-    else ticks <= ticks + 8'd1;
-endmodule
-",
-        ),
+        Example::new("pumps.st", concat!(st!("Feed", "feeding"), st!("Drain", "draining"))),
+        Example::new("timers.v", concat!(verilog!("fast", "count"), verilog!("slow", "ticks"))),
     ],
     misses: &[
         Example::new(
@@ -106,31 +40,7 @@ class Box {
         ),
         Example::new(
             "test_mean.py",
-            "
-def mean(samples, limit):
-    total = 0
-    count = 0
-    for sample in samples:
-        if sample is None or sample.value > limit:
-            continue
-        total += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(total / count, 2)
-
-def average(readings, limit):
-    sum = 0
-    count = 0
-    for sample in readings:
-        if sample is None or sample.value > limit:
-            continue
-        sum += sample.value * sample.weight
-        count += 1
-    if count == 0:
-        raise ValueError(\"no samples\")
-    return round(sum / count, 2)
-",
+            concat!(python!("mean", "samples", "total"), python!("average", "readings", "sum")),
         ),
     ],
 };
