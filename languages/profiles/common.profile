@@ -10,7 +10,7 @@ lookup-words: get find fetch load lookup query search select list read retrieve 
 // Any word of the name says that it refuses bad input,
 validator-words: valid validate validated safe allowed whitelisted allowlisted permitted local
 // or makes it harmless.
-sanitiser-words: sanitize sanitise sanitized sanitised escape escaped esc quote purify slugify
+sanitiser-words: sanitize sanitise sanitized sanitised escape escaped esc quote purify slugify clean
 
 [library]
 *.{toString,ToString,String,trim,Trim,strip,toLowerCase,toUpperCase,ToLower,ToUpper,ToLowerInvariant,lower,upper,

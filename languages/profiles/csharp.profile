@@ -151,7 +151,7 @@ nameof() *.ComputeHash() Convert.ToHexString(): clean
 Environment.Exit(): exit
 {StringBuilder,StringReader,StreamReader,MemoryStream,Uri,Regex}() Convert.{ToString,FromBase64String}()
   *.{GetString,GetBytes}() JsonConvert.DeserializeObject() JsonSerializer.Deserialize(): keep 0
-*.Host: keep
+Uri.Host: keep
 *.{ReadToEnd,ReadToEndAsync,ReadLine,ReadLineAsync}(): keep self
 *.{UrlDecode,HtmlDecode,UnescapeDataString}(): decode 0
 Path.{Combine,Join}(): concat 0+

@@ -119,7 +119,7 @@ strconv.{Atoi,ParseInt,ParseUint,ParseFloat,ParseBool}() uuid.{Parse,MustParse}(
 panic() os.Exit() log.{Fatal,Fatalf,Fatalln,Panic,Panicf}(): exit
 string() strings.{TrimSpace,ToLower,ToUpper,NewReader}() bytes.{NewReader,NewBuffer}() url.{Parse,ParseRequestURI}()
   {io,ioutil}.ReadAll() {json,xml,bufio}.{NewDecoder,NewReader,NewScanner}() regexp.{MustCompile,Compile}(): keep 0
-*.Host: keep
+{URL,Parse,ParseRequestURI}.Host: keep
 *.Hostname(): keep self
 url.{QueryUnescape,PathUnescape}() html.UnescapeString(): decode 0
 {filepath,path}.{Join,Clean,Abs,EvalSymlinks}(): normalise 0+

@@ -147,7 +147,7 @@ isNaN(): reject 0
 process.exit(): exit
 {String,URL,URLSearchParams,RegExp,structuredClone,Set,Map}() JSON.parse() {url,querystring,qs}.parse() {Buffer,Array}.from()
   Object.freeze() Promise.resolve(): keep 0
-*.{host,hostname,origin}: keep
+URL.{host,hostname,origin} url.parse.{host,hostname}: keep
 {decodeURIComponent,decodeURI,unescape,atob}(): decode 0
 path.{join,resolve,normalize}(): normalise 0+
 path.relative(): normalise 1

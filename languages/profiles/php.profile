@@ -1,7 +1,7 @@
 [settings]
 exported: without=private
 entry-points: __* test* setUp tearDown
-traits: assignment-declares project-globals hidden-references
+traits: assignment-declares project-globals hidden-references numeric-plus
 constructors: __construct
 scalars: int integer float double bool boolean
 carriers: string array
@@ -134,8 +134,10 @@ $argv: local-input
 {intval,floatval,doubleval,boolval,abs,round,floor,ceil,number_format,strtotime,hexdec,absint}(): number
 {isset,empty,count,strlen,sizeof,md5,sha1,hash,crc32,bin2hex,password_hash,date,gettype,filter_input}(): clean
 {is_numeric,is_int,is_float,ctype_digit,ctype_alnum,ctype_alpha,ctype_xdigit}(): check 0
-filter_var(): keep 0 if 1 is FILTER_DEFAULT,FILTER_UNSAFE_RAW,FILTER_VALIDATE_URL,FILTER_SANITIZE_URL; keep 0 if 1 absent;
-  check 0 if 1 present and 1 not FILTER_DEFAULT,FILTER_UNSAFE_RAW,FILTER_VALIDATE_URL,FILTER_SANITIZE_URL
+filter_var(): number if 1 is FILTER_SANITIZE_NUMBER_INT,FILTER_SANITIZE_NUMBER_FLOAT;
+  check 0 if 1 is FILTER_VALIDATE_INT,FILTER_VALIDATE_FLOAT,FILTER_VALIDATE_BOOLEAN,FILTER_VALIDATE_BOOL,FILTER_VALIDATE_IP
+filter_var(): quotes 0 if 1 is FILTER_SANITIZE_MAGIC_QUOTES,FILTER_SANITIZE_ADD_SLASHES
+{htmlspecialchars,htmlentities}(): quotes 0 if 1 is ENT_QUOTES
 settype(): require 0 if 1 matches int|float|double|bool
 {exit,die,abort,wp_die}(): exit
 {trim,ltrim,rtrim,strtolower,strtoupper,strval,json_decode,parse_url,array_values,wp_unslash}(): keep 0

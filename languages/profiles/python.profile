@@ -128,7 +128,7 @@ sys.{argv,stdin} os.environ: local-input
 {exit,quit}() sys.exit() os._exit() {flask,werkzeug}.abort() abort(): exit
 {str,bytes,list,tuple,dict,sorted,reversed,set,iter,next}() json.loads() copy.{copy,deepcopy}() re.compile(): keep 0
 parse.{urlparse,urlsplit,parse_qs}() {urlparse,urlsplit}() io.{StringIO,BytesIO}(): keep 0
-*.{netloc,hostname}: keep
+{urlparse,urlsplit}.{netloc,hostname}: keep
 *.slice(): keep self
 *.{encode,decode,getvalue}(): keep self if 0 absent
 parse.{unquote,unquote_plus}() html.unescape() base64.{b64decode,urlsafe_b64decode}(): decode 0

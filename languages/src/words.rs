@@ -39,6 +39,7 @@ pub fn names_unguessable(name: &str) -> bool {
         "pin",
         "iv",
         "csrf",
+        "captcha",
         "sessionid",
         "session id",
         "session key",

@@ -26,5 +26,6 @@ mod review;
 mod reviewer;
 mod settings;
 mod site;
+mod software;
 #[cfg(unix)]
 mod terminal;

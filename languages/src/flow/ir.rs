@@ -198,6 +198,7 @@ impl<'a> Expr<'a> {
         self.source.text().get(self.range()).unwrap_or_default()
     }
 
+    #[inline]
     fn at(self, index: usize) -> Self {
         Self { nodes: &self.nodes[index..=index + self.nodes[index].size as usize], ..self }
     }
@@ -212,6 +213,7 @@ impl<'a> Expr<'a> {
     }
 
     /// The first children.
+    #[inline]
     pub fn parts<const N: usize>(self) -> [Expr<'a>; N] {
         let mut children = self.children();
         std::array::from_fn(|_| children.next().unwrap_or(Self { nodes: NOTHING, ..self }))

@@ -14,11 +14,11 @@ use super::ir::Sym;
 use super::project::{Project, UnitId, UnitKind};
 use super::settings::Settings;
 use super::taint::{Clearance, Taint};
-use super::value::Value;
+use super::value::{Extent, Value};
 use crate::rules::Check;
 
 /// Recursive functions need not settle. Other units are analysed two or three times.
-const MAX_ANALYSES: u8 = 16;
+const MAX_ANALYSES: u8 = 12;
 
 /// A variable that outlives one call: a field, a global, or a local that an inner function uses.
 pub type Cell = (UnitId, Sym);
@@ -37,6 +37,8 @@ pub struct Followed {
     pub parameters: u64,
     /// How much further the nearest input that is passed to them may go.
     pub range: u8,
+    /// The fields of theirs that may hold it, each as its [`field_bit`].
+    pub fields: u64,
 }
 
 impl Followed {
@@ -46,9 +48,17 @@ impl Followed {
 
     /// Whether that changed anything.
     pub fn widen(&mut self, more: Followed) -> bool {
-        let wider = Self { parameters: self.parameters | more.parameters, range: self.range.max(more.range) };
+        let wider = Self {
+            parameters: self.parameters | more.parameters,
+            range: self.range.max(more.range),
+            fields: self.fields | more.fields,
+        };
         std::mem::replace(self, wider) != wider
     }
+}
+
+pub fn field_bit(key: Sym) -> u64 {
+    1 << (key.0 % 61)
 }
 
 /// The last bit stands for all further parameters.
@@ -83,6 +93,8 @@ pub struct Summary {
     /// Bit sets of the pointer parameters that it always frees, and of those that it may follow.
     pub frees: u64,
     pub follows: u64,
+    /// How much it always writes through a pointer parameter.
+    pub fills: Vec<(usize, Extent)>,
     pub never_returns: bool,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cordon_findings::Span;
 
 use super::ir::Sym;
-use crate::rules::{Check, RuleSet, sql_injection, weak_random};
+use crate::rules::{Check, RuleSet, weak_random};
 
 /// More than this on one value are dropped, those of parameters first.
 const MAX_TAINTS: usize = 12;
@@ -42,6 +42,14 @@ impl Origin {
         let repeats = key.is_derived() && self.keys().last().is_some_and(|last| last.is_derived());
         if length < self.keys.len() && !repeats {
             self.keys[length] = key;
+        }
+        self
+    }
+
+    /// Without its last key, if that is this one.
+    pub fn before(mut self, key: Sym) -> Self {
+        if let Some(last) = self.keys().len().checked_sub(1).filter(|&last| self.keys[last] == key) {
+            self.keys[last] = Sym::NONE;
         }
         self
     }
@@ -100,7 +108,7 @@ impl Taint {
     pub fn is_harmless(&self, check: &Check) -> bool {
         let has = |mark| self.marks & mark != 0;
         let is_escaped = has(marks::QUOTES_ESCAPED) && (has(marks::IN_QUOTES) || !has(marks::SQL_VALUE));
-        self.cleaned.contains(check) || (is_escaped && *check == sql_injection::CHECK)
+        self.cleaned.contains(check) || (is_escaped && RuleSet::quoted().contains(check))
     }
 
     /// False for a number, unless it is a random one or may index a C array.

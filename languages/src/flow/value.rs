@@ -392,6 +392,12 @@ impl Value {
         })
     }
 
+    /// After a function has had it. What is freed stays so.
+    pub fn lent(self) -> Self {
+        let memory = Memory { length: None, ..self.memory() };
+        self.loosened().with_memory(memory)
+    }
+
     /// A value that may be either.
     pub fn join(&self, other: &Value) -> Value {
         if self.is(other) {

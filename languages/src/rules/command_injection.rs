@@ -51,7 +51,7 @@ app.get("/", (req, res) => { if (/^[a-z.]+$/.test(req.query.h)) cp.exec("ping " 
             subprocess.{run,call,check_call,check_output,Popen}(): sink 0|args if shell true; run 0|args if shell not-true
             os.{execl,execlp,execv,execve,execvp}() asyncio.create_subprocess_exec(): run 0+
             {shlex,pipes}.{quote,join}(): clean"), ("java", "
-            Runtime.exec(): run 0; sink 0 joined if 0 matches .; sink 1
+            Runtime.exec(): run 0; sink 0 joined if 0 matches .; sink 1 remote
             ProcessBuilder() ProcessBuilder.command(): run 0+
             CommandLine.parse(): sink 0
             *.encodeForOS(): clean"), ("javascript", "

@@ -56,9 +56,14 @@ impl RuleSet {
         Self::injections() & !Self::bounds()
     }
 
+    /// Those about languages in which a value stands between quotes.
+    pub fn quoted() -> Self {
+        Self::of(&[&sql_injection::CHECK, &xpath_injection::CHECK, &code_injection::CHECK])
+    }
+
     /// Those that escaping meets, and decoding breaks again.
     pub fn escapable() -> Self {
-        Self::of(&[&xss::CHECK, &sql_injection::CHECK])
+        Self::of(&[&xss::CHECK, &sql_injection::CHECK, &open_redirect::CHECK])
     }
 }
 

@@ -106,7 +106,7 @@ def user(db):
             DB.{raw,select,statement,unprepared,insert,update,delete}(): sink 0
             $wpdb.prepare(): clean
             {mysqli_real_escape_string,mysql_real_escape_string,pg_escape_string,addslashes,esc_sql}()
-              *.{real_escape_string,escape_string,escapeString}(): quotes
+              *.{real_escape_string,escape_string,escapeString}(): quotes last
             {pg_escape_literal,pg_escape_identifier}() *.quote(): clean")],
     patterns: &[Pattern { languages: &["sql"], needs: &["EXEC", "exec", "Exec"], form: Form::Text(r"(?i)'\s*(select|insert|update|delete)\s[^;]{0,400}?(=|like)\s*''%?'\s*(\+|\|\|)\s*@?\w+\s*(\+|\|\|)") }, Pattern { languages: &["ruby"], needs: &["#{"], form: Form::Tree(r"
                 rule:

@@ -34,9 +34,11 @@ token = secrets.token_hex()
               random.Random.{random,randint,choice,getrandbits}(): random
             *.set_cookie(): sink 1|value
             session.[]=: sink 0"), ("java", "
-            {Random,current}.{nextInt,nextLong,nextDouble,nextFloat,nextGaussian}() {Math,StrictMath}.random()
+            // A variable of the type `Random` may hold a `SecureRandom`.
+            {Random,SplittableRandom}() ThreadLocalRandom.current(): returns PlainRandom
+            PlainRandom.{nextInt,nextLong,nextDouble,nextFloat,nextGaussian}() {Math,StrictMath}.random()
               RandomStringUtils.{random,randomAlphanumeric,randomAlphabetic,randomNumeric}(): random
-            Random.nextBytes(): random 0
+            PlainRandom.nextBytes(): random 0
             Cookie() HttpSession.setAttribute(): sink 1
             {SecretKeySpec,IvParameterSpec}(): sink 0"), ("javascript", "
             Math.random() crypto.pseudoRandomBytes(): random

@@ -68,7 +68,8 @@ func hello(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "<h1>%s</h1>
             *.{HtmlEncode,HtmlAttributeEncode,JavaScriptStringEncode,UrlEncode,EscapeDataString,Encode}(): clean"), ("php", "
             {echo,exit,die,printf,vprintf}(): sink 0+
             {htmlspecialchars,htmlentities,strip_tags,urlencode,rawurlencode,json_encode,http_build_query,base64_encode,e,
-              wp_kses,wp_kses_post}(): clean")],
+              wp_kses,wp_kses_post}(): clean
+            filter_var(): clean if 1 is FILTER_SANITIZE_SPECIAL_CHARS,FILTER_SANITIZE_FULL_SPECIAL_CHARS,FILTER_SANITIZE_EMAIL")],
     patterns: &[Pattern { languages: &["ruby"], needs: &["html_safe", "raw"], form: Form::Tree(r#"
                 rule:
                   kind: call

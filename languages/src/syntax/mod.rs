@@ -5,6 +5,7 @@ mod faults;
 mod node;
 mod repair;
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 
@@ -63,17 +64,16 @@ impl<'t> Syntax<'t> {
         if profile.name == "javascript" && is_minified(text) {
             return Err(Refusal::Minified);
         }
-        let tree = run_parser(grammar, text.as_bytes()).ok_or(Refusal::Garbled(profile.name))?;
+        let lines = with_line_feeds(text);
+        let tree = run_parser(grammar, lines.as_bytes()).ok_or(Refusal::Garbled(profile.name))?;
         let entries = node::flatten(&tree, MAX_DEPTH).map_err(|offset| Refusal::TooDeep { offset })?;
         let parsed = Self { profile, grammar, text, tree, entries, untaken: Vec::new() };
-        let needs_repair =
-            parsed.tree.root_node().has_error() || (text.contains('\r') && !text.contains('\n'));
-        let repaired = needs_repair.then(|| parsed.repaired()).flatten();
+        let repaired = parsed.tree.root_node().has_error().then(|| parsed.repaired(&lines)).flatten();
         Ok(repaired.filter(|repaired| repaired.damage() <= parsed.damage()).unwrap_or(parsed))
     }
 
-    fn repaired(&self) -> Option<Self> {
-        let Repair { text, untaken } = Repair::of(self.profile.name, self.text)?;
+    fn repaired(&self, lines: &str) -> Option<Self> {
+        let Repair { text, untaken } = Repair::of(self.profile.name, lines)?;
         let tree = run_parser(self.grammar, &text)?;
         Some(Self { entries: node::flatten(&tree, MAX_DEPTH).ok()?, tree, untaken, ..*self })
     }
@@ -89,6 +89,17 @@ impl<'t> Syntax<'t> {
     /// The places that the parser could not make sense of.
     pub fn errors(&self) -> impl Iterator<Item = Range<usize>> {
         self.root().descendants().filter(|node| node.is_faulty()).map(Node::range)
+    }
+}
+
+/// A lone carriage return ends a line too, and with it any comment, but not for the grammars.
+fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    let is_lone = |at: usize| !text[at..].starts_with("\r\n");
+    match memchr::memchr_iter(b'\r', text.as_bytes()).any(is_lone) {
+        true => {
+            text.char_indices().map(|(at, own)| if own == '\r' && is_lone(at) { '\n' } else { own }).collect()
+        }
+        false => text.into(),
     }
 }
 

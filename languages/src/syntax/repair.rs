@@ -91,10 +91,6 @@ impl Repair {
             "php" => repair.short_echoes(text),
             _ => {}
         }
-        // A lone carriage return ends a line too.
-        if !text.contains('\n') {
-            repair.text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-        }
         (repair.text != text.as_bytes()).then_some(repair)
     }
 

@@ -1,6 +1,8 @@
 //! The audit, through the crate's public interface.
 
+mod coverage;
 mod examples;
+mod flows;
 
 use cordon_findings::{Outcome, Sources};
 use cordon_languages::{Options, audit};

@@ -1,6 +1,8 @@
 //! Decides what a call runs: a function of the project, one that a library model describes, or an unknown one.
 
 use super::conditions::shows;
+use super::control::root_variable;
+use super::places::referent;
 use super::site::{Argument, Site};
 use super::{Evaluator, THIS};
 use crate::flow::ir::{Expr, Op, Sym};
@@ -237,7 +239,9 @@ impl<'a> Evaluator<'a> {
                 && name.as_bytes().get(3).is_some_and(u8::is_ascii_uppercase)
         };
         match (site.receiver.as_ref(), site.arguments.as_slice()) {
-            (_, []) if is_accessor("get") => return owner.part(property()).loosened(),
+            (_, []) if is_accessor("get") && owner.length.is_none() => {
+                return owner.part(property()).loosened();
+            }
             (Some(receiver), [argument]) if is_accessor("set") => {
                 let value = self.stored(argument.value.clone(), site.name);
                 self.mutate(receiver, |object| object.with_part(property(), value.clone()));
@@ -293,20 +297,16 @@ impl<'a> Evaluator<'a> {
         for argument in site.receiver.iter().chain(&site.arguments) {
             let value = &argument.value;
             let is_reference = !value.parts.is_empty() || value.memory.is_some();
-            let is_place = matches!(
-                argument.expr.op(),
-                Op::Name | Op::Field | Op::This | Op::Nothing | Op::Cast | Op::Binary
-            );
+            // What is not local is loose already, unless it is a constant.
+            let root = root_variable(referent(argument.expr));
+            let is_place = matches!(root.op(), Op::This | Op::Nothing)
+                || self.local(root.sym()).is_some()
+                || self.unit.receiver == Some(root.sym());
             if is_place
                 && !value.is_loose()
                 && (is_reference || (self.dialect.hidden_references && argument.expr.op() == Op::Name))
             {
-                let freed = value.memory().freed;
-                self.mutate(argument, |value| {
-                    let value = value.loosened();
-                    let memory = crate::flow::value::Memory { freed, ..value.memory() };
-                    value.with_memory(memory)
-                });
+                self.mutate(argument, Value::lent);
             }
         }
     }

@@ -4,16 +4,13 @@ use super::Evaluator;
 use crate::flow::ir::Sym;
 use crate::flow::taint::{Clearance, Proof, Taint, marks};
 use crate::flow::value::{Known, Value};
-use crate::rules::{
-    RuleSet, code_injection, open_redirect, path_traversal, request_forgery, sql_injection, xpath_injection,
-    xss,
-};
+use crate::rules::{RuleSet, open_redirect, path_traversal, request_forgery, xss};
 
 /// The rules that are met by refusing, or removing, one piece of text.
 pub(super) fn denied_by(text: &str) -> RuleSet {
     let when = |holds: bool, rules| if holds { RuleSet::of(rules) } else { RuleSet::NONE };
     when(text.contains("..") || text.contains("\\.\\.") || text == "/", &[&path_traversal::CHECK])
-        | when(text.contains('\''), &[&sql_injection::CHECK, &xpath_injection::CHECK, &code_injection::CHECK])
+        | if text.contains('\'') { RuleSet::quoted() } else { RuleSet::NONE }
         | when(text == "<", &[&xss::CHECK])
         | when(text == "//" || text == "://", &[&open_redirect::CHECK])
 }

@@ -39,8 +39,16 @@ impl<'a> Evaluator<'a> {
             Op::Label => {
                 self.state.join(self.exits.jumps.remove(&first.sym()).unwrap_or_default());
                 // A jump from further down may arrive here with other values.
-                self.state.reached = true;
-                self.state.change_all(Value::loosened);
+                let jumps_back = |node: Expr| {
+                    node.op() == Op::Goto
+                        && node.first().sym() == first.sym()
+                        && node.range().start > expr.range().start
+                };
+                self.steps += self.unit.code.descendants().len();
+                if self.unit.code.descendants().any(jumps_back) {
+                    self.state.reached = true;
+                    self.state.change_all(Value::loosened);
+                }
                 self.eval(second);
             }
             _ => {}
@@ -215,7 +223,10 @@ impl<'a> Evaluator<'a> {
                 let is_out_of_reach = |value: &Value| value.parts.is_empty() && value.memory.is_none();
                 let is_safe = node.op() == Op::Call && !self.dialect.hidden_references;
                 if self.local(name.sym()).is_some_and(|value| !(is_safe && is_out_of_reach(value))) {
-                    self.change_local(name.sym(), Value::loosened);
+                    self.change_local(
+                        name.sym(),
+                        if node.op() == Op::Call { Value::lent } else { Value::loosened },
+                    );
                 }
             }
         }

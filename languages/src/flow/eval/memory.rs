@@ -222,8 +222,15 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn check_fits(&mut self, target: &Argument<'a>, written: Option<Extent>, at: Expr<'a>) {
+    pub(super) fn check_fits(&mut self, target: &Argument<'a>, written: Option<Extent>, at: Expr<'a>) {
         let memory = target.value.memory();
+        let is_certain =
+            self.branch_depth == 0 && !self.exits.returned.reached && self.exits.jumps.is_empty();
+        if let Some((index, written)) =
+            self.parameter_behind(&target.value).zip(written).filter(|_| is_certain)
+        {
+            self.found.summary.fills.push((index, written));
+        }
         if let Some((written, capacity)) = written.zip(memory.capacity).filter(|(own, all)| own.exceeds(*all))
         {
             let (name, unit) = (target.expr.text(), capacity.unit());

@@ -96,7 +96,9 @@ impl<'a> Evaluator<'a> {
         if self.steps > MAX_STEPS || !(self.state.reached || matches!(expr.op(), Op::Block | Op::Label)) {
             return Value::default();
         }
-        let [first, second, third] = expr.parts();
+        let first = || expr.first();
+        let second = || expr.second();
+        let third = || expr.parts::<3>()[2];
         match expr.op() {
             Op::Nothing | Op::Case | Op::Arm => Value::default(),
             Op::Text => Known::Text(expr.text().into()).into(),
@@ -109,41 +111,41 @@ impl<'a> Evaluator<'a> {
             }
             Op::Call | Op::New => self.call(expr).cleared(&self.state.clearances),
             Op::Pair | Op::List => self.collection(expr),
-            Op::Spread | Op::Pointer | Op::Array => self.eval(first),
-            Op::Loose => self.eval(first).loosened(),
+            Op::Spread | Op::Pointer | Op::Array => self.eval(first()),
+            Op::Loose => self.eval(first()).loosened(),
             Op::Concat => {
                 let parts: Vec<_> = expr.children().map(|part| self.eval(part)).collect();
                 text::concat(&parts)
             }
             Op::Binary => self.binary(expr),
-            Op::Unary => self.unary(first, second),
+            Op::Unary => self.unary(first(), second()),
             Op::Cast => {
-                let value = self.eval(second);
-                self.cast(value, first)
+                let value = self.eval(second());
+                self.cast(value, first())
             }
-            Op::Address => self.address(first),
-            Op::Deref => self.deref(first),
-            Op::SizeOf => self.size_of(first).map_or(Known::Nothing, Known::from).into(),
+            Op::Address => self.address(first()),
+            Op::Deref => self.deref(first()),
+            Op::SizeOf => self.size_of(first()).map_or(Known::Nothing, Known::from).into(),
             Op::Mix => {
                 let values: Vec<_> = expr.children().map(|part| self.eval(part)).collect();
                 values.iter().flat_map(|value| value.derive(Sym::NONE).taints.clone()).collect()
             }
             Op::Assign => {
-                let value = self.eval(second);
-                self.assign(first, value.clone());
+                let value = self.eval(second());
+                self.assign(first(), value.clone());
                 value
             }
-            Op::Update => self.update(first, second, third),
+            Op::Update => self.update(first(), second(), third()),
             Op::Declare => {
-                let value = self.eval(third);
+                let value = self.eval(third());
                 self.declare(expr, value.clone());
                 value
             }
             Op::Global => Value::default(),
-            Op::Import => self.import(first, second),
+            Op::Import => self.import(first(), second()),
             Op::Function | Op::Class => self.definition(expr),
             Op::Block => expr.children().fold(Value::default(), |_, statement| self.eval(statement)),
-            Op::If => self.choose(first, second, third),
+            Op::If => self.choose(first(), second(), third()),
             Op::Switch => self.switch(expr),
             _ => {
                 self.control(expr);

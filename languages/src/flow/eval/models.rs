@@ -64,10 +64,9 @@ impl<'a> Evaluator<'a> {
                     value.tainted([only_for(action, self.input(action.verb, root, site.at))])
                 }
                 Verb::Length => value.cleaned(RuleSet::ALL),
-                Verb::Keep if site.at.op() == Op::Field => {
-                    let whole = self.peek(site.at.first()).map(|owner| owner.taints.clone());
-                    whole.map_or(value.clone(), |taints| value.edit(|facts| facts.taints = taints))
-                }
+                Verb::Keep => value.map_taints(&|_| true, &|taint| {
+                    Some(Taint { origin: taint.origin.before(site.name.sym()), ..taint })
+                }),
                 _ => self.qualify(action, site, value),
             }
         })
@@ -131,7 +130,12 @@ impl<'a> Evaluator<'a> {
         sink.needs =
             (if has("joined") { marks::JOINED } else { 0 }) | if has("markup") { marks::MARKUP } else { 0 };
         // Whoever runs a program may well choose another for it to start.
-        if action.verb == Verb::Run && reaching.len() == 1 && reaching[0].parts.is_empty() {
+        let is_unknown = |value: &Value| value.listed(Sym::position(0)).unwrap_or(value).text().is_none();
+        let is_no_shell = || {
+            reaching.len() == 1 && reaching[0].parts.is_empty()
+                || !self.dialect.pointers && reaching.first().is_some_and(is_unknown)
+        };
+        if has("remote") || (action.verb == Verb::Run && is_no_shell()) {
             sink.needs |= marks::REMOTE;
         }
         let as_text =
@@ -227,11 +231,7 @@ impl<'a> Evaluator<'a> {
                 everything().map_taints(&|taint| !taint.is_input(), &|_| None).cleaned(RuleSet::injections())
             }
             Verb::Number => everything().cleaned(RuleSet::textual()).marked(marks::PARSED),
-            Verb::Quotes => site
-                .positional()
-                .next_back()
-                .map(|own| own.value.derive(Sym::NONE).marked(marks::QUOTES_ESCAPED))
-                .unwrap_or_default(),
+            Verb::Quotes => value(0).derive(Sym::NONE).marked(marks::QUOTES_ESCAPED),
             Verb::Search => {
                 value(0).offset().proving(self.containment(&value(0).loosened(), &value(1)).proof())
             }

@@ -136,7 +136,11 @@ impl<'a> Evaluator<'a> {
             Greater | AtLeast => self.ordering(&right, &left, operator == AtLeast),
             Inspect => Value::default(),
             Add | Subtract if left.memory.is_some() => left.offset(),
-            Add if is_number(&left) && is_number(&right) => self.arithmetic(operator, &left, &right),
+            Add if (is_number(&left) && is_number(&right))
+                || (self.dialect.numeric_plus && left.parts.is_empty()) =>
+            {
+                self.arithmetic(operator, &left, &right)
+            }
             Add if left.length.is_some() => match right.items() {
                 Some(items) => items.into_iter().fold(left, Value::pushed),
                 None => left.holding(&right),

@@ -1,6 +1,7 @@
 //! Reading and writing variables, fields and entries.
 
 use super::site::{Argument, Site};
+use super::summaries::{SUMMARY_DEPTH, essence};
 use super::{Evaluator, THIS};
 use crate::flow::ir::{Expr, Op, Sym};
 use crate::flow::library::{Access, Globals};
@@ -167,7 +168,8 @@ impl<'a> Evaluator<'a> {
         let value = value
             .map_taints(&|_| true, &|taint| taint.further(2).filter(Taint::is_input))
             .cleared(&self.state.clearances);
-        let value = value.proving(Proof::default()).with_memory(memory);
+        let value =
+            essence(self.library, &value.proving(Proof::default()).with_memory(memory), SUMMARY_DEPTH);
         let value = if value.length.is_some() { value.edit(|facts| facts.length = None) } else { value };
         self.found.writes.entry(cell).and_modify(|earlier| *earlier = earlier.join(&value)).or_insert(value);
     }
@@ -358,6 +360,10 @@ impl<'a> Evaluator<'a> {
         }
         match self.binding(name) {
             Binding::Member => return self.store_member(None, name, value),
+            // Only input is worth the news that a shared object's contents have changed.
+            _ if self.mutated.contains(&name)
+                && !value.has_taint(&Taint::is_input)
+                && !value.parts.is_empty() => {}
             Binding::Outer(owners) | Binding::Global(owners) => {
                 owners.into_iter().for_each(|owner| self.write_cell((owner, name), value.clone()));
             }
@@ -447,7 +453,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-fn referent(expr: Expr) -> Expr {
+pub(super) fn referent(expr: Expr) -> Expr {
     match expr.op() {
         Op::Address if expr.first().op() == Op::Index => referent(expr.first().first()),
         Op::Address | Op::Deref | Op::Spread => referent(expr.first()),

@@ -5,8 +5,9 @@ use std::mem::take;
 use super::site::{Argument, Site};
 use super::{Evaluator, THIS};
 use crate::flow::ir::{Op, Sym};
+use crate::flow::library::Library;
 use crate::flow::project::{UnitId, UnitKind};
-use crate::flow::solve::{Dependency, Evidence, Followed, Sink, Summary, parameter_bit};
+use crate::flow::solve::{Dependency, Evidence, Followed, Sink, Summary, field_bit, parameter_bit};
 use crate::flow::state::State;
 use crate::flow::taint::{Clearance, MAX_DISTANCE, Origin, Proof, Root, StepKind, Taint, marks};
 use crate::flow::value::{Facts, HOLE, Known, Memory, Path, Target, Value};
@@ -16,7 +17,7 @@ use crate::rules::{Check, RuleSet};
 const MAX_OPEN_SINKS: usize = 48;
 /// Of a result or a changed parameter.
 const MAX_SUMMARY_PARTS: usize = 12;
-const SUMMARY_DEPTH: usize = 2;
+pub(super) const SUMMARY_DEPTH: usize = 2;
 
 impl<'a> Evaluator<'a> {
     pub(super) fn leave(&mut self) {
@@ -30,7 +31,7 @@ impl<'a> Evaluator<'a> {
         if self.unit.kind != UnitKind::Function {
             return;
         }
-        let returns = essence(&self.exits.value.take().unwrap_or_default(), SUMMARY_DEPTH);
+        let returns = essence(self.library, &self.exits.value.take().unwrap_or_default(), SUMMARY_DEPTH);
         self.check_secret_name(&returns, self.unit.name);
         let result_type = self.unit.code.parts::<6>()[5];
         let is_pointer = self.dialect.pointers && returns.memory.is_some();
@@ -51,16 +52,43 @@ impl<'a> Evaluator<'a> {
             let is_followed = self.knowledge.followed[self.id as usize].includes(index);
             let is_replaced = is_followed && !self.dialect.pointers && !value.taints.iter().any(unchanged);
             if self.mutated.contains(&name) && !is_replaced {
-                let mut changes = essence(&value.clone().cleared(&self.state.clearances), SUMMARY_DEPTH);
-                changes = changes.edit(|facts| facts.taints.retain(|taint| !unchanged(taint)));
+                let changes = self.changes(index, value.clone().cleared(&self.state.clearances));
                 if changes.has_taint(&|_| true) || (is_followed && !changes.parts.is_empty()) {
-                    self.found.summary.outputs.push((index, changes.loosened()));
+                    self.found.summary.outputs.push((index, changes));
                 }
             }
         }
         let of_parameter = |clearance: &Clearance| matches!(clearance.origin.root, Root::Parameter(_));
         self.found.summary.clearances = self.state.clearances.iter().copied().filter(of_parameter).collect();
         self.found.summary.never_returns = !self.state.reached && self.unit.class.is_none();
+    }
+
+    /// What has been put into a parameter, without what it held before.
+    fn changes(&self, index: usize, value: Value) -> Value {
+        let root = Taint::parameter(index).origin.root;
+        let is_as_before = |key: Sym, taint: &Taint| {
+            taint.origin.root == root
+                && (self.dialect.pointers
+                    || taint.origin.keys().first().is_none_or(|&own| own == key)
+                        && taint.marks == 0
+                        && taint.cleaned == RuleSet::NONE)
+        };
+        let is_changed = |(key, part): &&(Sym, Value)| match part.has_taint(&|_| true) {
+            true => part.has_taint(&|taint| !is_as_before(*key, taint)),
+            false => !self.dialect.pointers,
+        };
+        let mut parts: Vec<_> = value.parts.iter().filter(is_changed).cloned().collect();
+        parts
+            .iter_mut()
+            .filter(|(_, part)| !part.has_taint(&|_| true))
+            .for_each(|(_, part)| *part = Value::default());
+        let known = value.known.clone().loosened();
+        let changes = essence(
+            self.library,
+            &Facts { taints: value.taints.clone(), parts, known, ..Facts::default() }.into(),
+            SUMMARY_DEPTH,
+        );
+        changes.edit(|facts| facts.taints.retain(|taint| taint.origin.root != root)).loosened()
     }
 
     /// Input that reaches a sink is a fault. A parameter that does is the callers' concern.
@@ -88,12 +116,37 @@ impl<'a> Evaluator<'a> {
             && self.unit.kind == UnitKind::Function
             && check.flow.as_ref().is_some_and(|flow| flow.built != 0)
         {
-            self.found
-                .wanted
-                .entry(self.id)
-                .or_default()
-                .widen(Followed { parameters: !parameter_bit(0), range: 1 });
+            self.found.wanted.entry(self.id).or_default().widen(Followed {
+                parameters: !parameter_bit(0),
+                range: 1,
+                fields: u64::MAX,
+            });
         }
+    }
+
+    /// What a callee must follow if it is given this value, that many steps away.
+    fn worth_following(&self, value: &Value, index: usize, steps: u8) -> Option<Followed> {
+        let own = self.knowledge.followed[self.id as usize];
+        let whole =
+            value.taints.iter().map(|taint| match taint.is_input() || !taint.origin.keys().is_empty() {
+                true => (taint.clone(), u64::MAX),
+                false => (taint.clone(), own.fields),
+            });
+        let parts = value
+            .parts
+            .iter()
+            .flat_map(|(key, part)| part.all_taints().into_iter().map(|taint| (taint, field_bit(*key))));
+        let mut followed = Followed::default();
+        for (taint, fields) in whole.chain(parts).filter(|(taint, _)| taint.can_matter()) {
+            let is_empty_field =
+                |key: &Sym| !taint.is_input() && !key.is_derived() && own.fields & field_bit(*key) == 0;
+            let range =
+                if taint.is_input() { MAX_DISTANCE } else { own.range }.checked_sub(taint.distance + steps);
+            if let Some(range) = range.filter(|_| !taint.origin.keys().first().is_some_and(is_empty_field)) {
+                followed.widen(Followed { parameters: parameter_bit(index), range, fields });
+            }
+        }
+        (followed.parameters != 0).then_some(followed)
     }
 
     fn summary(&mut self, function: UnitId) -> &'a Summary {
@@ -165,6 +218,13 @@ impl<'a> Evaluator<'a> {
             }
         }
         if is_certain {
+            for &(index, written) in summary.fills.iter().take(MAX_SUMMARY_PARTS) {
+                actuals
+                    .get(index)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|actual| self.check_fits(actual, Some(written), site.at));
+            }
             self.state.clear(&substitute_clearances(&summary.clearances, &actuals));
             // A stub that only throws must not hide the rest of its caller.
             if summary.never_returns
@@ -201,22 +261,10 @@ impl<'a> Evaluator<'a> {
         actuals: &[Option<Argument<'a>>],
     ) {
         for (index, actual) in actuals.iter().enumerate() {
-            let Some(actual) = actual.as_ref().filter(|actual| actual.value.has_taint(&Taint::can_matter))
-            else {
-                continue;
-            };
-            let own_range = self.knowledge.followed[self.id as usize].range;
-            let left = |taint: &Taint| {
-                if taint.is_input() { MAX_DISTANCE } else { own_range }.checked_sub(taint.distance + steps)
-            };
-            if let Some(range) =
-                actual.value.all_taints().iter().filter(|taint| taint.can_matter()).filter_map(left).max()
+            if let Some(followed) =
+                actual.as_ref().and_then(|actual| self.worth_following(&actual.value, index, steps))
             {
-                self.found
-                    .wanted
-                    .entry(function)
-                    .or_default()
-                    .widen(Followed { parameters: parameter_bit(index), range });
+                self.found.wanted.entry(function).or_default().widen(followed);
             }
         }
         for (sink, inner) in &summary.sinks {
@@ -249,26 +297,33 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// A value with only the parts that a caller may need: those with taints, and a few that say what they are.
-fn essence(value: &Value, depth: usize) -> Value {
-    if value.parts.is_empty() || depth == 0 {
-        return value.clone().cut(0);
+/// Whether other units could learn anything from a value.
+fn tells(library: &Library, value: &Value) -> bool {
+    // Where fields have declared types, it need not say what they are.
+    let is_named = !library.dialect.typed && (value.target.is_some() || library.knows_path(value.path));
+    !value.taints.is_empty() || is_named || value.parts.iter().any(|(_, part)| tells(library, part))
+}
+
+/// A value with only what other units may need. The less there is, the fewer of them must be analysed again.
+pub(super) fn essence(library: &Library, value: &Value, depth: usize) -> Value {
+    let value = if depth == 0 { value.clone().cut(0) } else { value.clone() };
+    let (mut parts, mut spilt) = (Vec::new(), Vec::new());
+    // A harmless part matters where the rest is not.
+    let is_kept = |part: &Value| {
+        !value.taints.is_empty() || value.length.is_some() || tells(library, part) || part.text().is_some()
+    };
+    let mut kept: Vec<_> = value.parts.iter().filter(|(_, part)| is_kept(part)).collect();
+    kept.sort_by_key(|(key, part)| (!part.has_taint(&|_| true), *key));
+    for (key, part) in kept {
+        match parts.len() < MAX_SUMMARY_PARTS {
+            true => parts.push((*key, essence(library, part, depth - 1))),
+            false => spilt.extend(part.all_taints().into_iter().filter(Taint::is_input)),
+        }
     }
-    let (tainted, clean): (Vec<_>, Vec<_>) =
-        value.parts.iter().partition(|(_, part)| part.has_taint(&|_| true));
-    let kept = tainted
-        .iter()
-        .chain(&clean)
-        .take(MAX_SUMMARY_PARTS)
-        .map(|(key, part)| (*key, essence(part, depth - 1)));
-    let parts: Vec<_> = kept.collect();
+    let is_named = value.exact || library.knows_path(value.path);
+    let path = if is_named { value.path } else { Path::NONE };
     let length = value.length.filter(|_| parts.len() == value.parts.len());
-    let inputs = tainted
-        .iter()
-        .skip(MAX_SUMMARY_PARTS)
-        .flat_map(|(_, part)| part.all_taints())
-        .filter(Taint::is_input);
-    Value::from(Facts { parts, length, ..Facts::clone(value) }).tainted(inputs)
+    Value::from(Facts { parts, length, path, ..Facts::clone(&value) }).tainted(spilt)
 }
 
 /// The caller's value for an origin in the callee.

@@ -36,7 +36,7 @@ verbs! {
     LocalInput = "local-input",
     /// The same, from a predictable generator.
     Random = "random",
-    /// Input must not reach the operand. `joined` or `markup` after it narrows that to input so marked, and `whole` to
+    /// Input must not reach the operand. `joined`, `markup` or `remote` after it narrows that to input so marked, and `whole` to
     /// input that has not been changed. `text` leaves out the fields of an object.
     Sink = "sink",
     /// The operands are a program and its arguments.
@@ -45,7 +45,7 @@ verbs! {
     Flag = "flag",
     /// The result is harmless: for the rule in whose file this stands, or else for all.
     Clean = "clean",
-    /// The result is the arguments with their quotes escaped.
+    /// The result is the operand with its quotes escaped.
     Quotes = "quotes",
     /// The result is a number parsed from the arguments.
     Number = "number",

@@ -58,6 +58,8 @@ pub struct Dialect {
     /// A callee may change a variable that is passed with no `&`.
     pub hidden_references: bool,
     pub pointers: bool,
+    /// `+` never joins text.
+    pub numeric_plus: bool,
 }
 
 #[derive(Debug)]
@@ -74,6 +76,8 @@ pub struct Library {
     entries: Vec<Vec<Action>>,
     /// By last name, the most specific first.
     patterns: FxHashMap<(Access, Sym), Vec<Pattern>>,
+    /// Every name that stands before a last one in a pattern.
+    qualifiers: FxHashSet<Sym>,
     /// Types that cannot hold an injection.
     pub scalars: FxHashSet<Sym>,
     /// Types that a web framework fills from a request.
@@ -109,9 +113,11 @@ impl Library {
                 assignment_declares: has("assignment-declares"),
                 hidden_references: has("hidden-references"),
                 pointers: has("pointers"),
+                numeric_plus: has("numeric-plus"),
             },
             entries: Vec::new(),
             patterns: FxHashMap::default(),
+            qualifiers: FxHashSet::default(),
             scalars: syms("scalars").collect(),
             carriers: syms("carriers").collect(),
             untyped: syms("untyped").collect(),
@@ -168,6 +174,7 @@ impl Library {
             let last = segments.next().filter(|last| !last.is_empty()).unwrap_or(vec![Sym::NONE]);
             let qualifiers: Vec<_> = segments.collect();
             assert!(qualifiers.len() < 3, "`{pattern}` has more than three names");
+            self.qualifiers.extend(qualifiers.iter().flatten());
             for name in last {
                 let pattern = Pattern { qualifiers: qualifiers.clone(), entry };
                 self.patterns.entry((access, name)).or_default().push(pattern);
@@ -189,6 +196,15 @@ impl Library {
             }
         }
         found
+    }
+
+    /// Whether a value with this path can ever match a pattern through it.
+    pub fn knows_path(&self, path: Path) -> bool {
+        self.qualifiers.contains(&path.last())
+            || self
+                .patterns
+                .get(&(Access::Call, path.last()))
+                .is_some_and(|all| all.iter().any(|own| own.matches(path)))
     }
 
     /// Whether any library has a method of this name.

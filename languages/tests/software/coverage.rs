@@ -1,0 +1,119 @@
+use cordon_findings::{STACK_BYTES, SourceId, Sources, Status};
+use cordon_languages::{Cache, Options, audit};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::run;
+
+fn status(path: &str, text: &str) -> (Status, String) {
+    let coverage = &run(&[(path, text)]).1.coverage[&SourceId(0)];
+    (coverage.status(), coverage.gaps.first().map(|gap| gap.message.clone()).unwrap_or_default())
+}
+
+#[test]
+fn a_syntax_error_is_a_gap() {
+    for (path, text) in [
+        ("a.py", "def f(:\n"),
+        ("a.c", "int f(void) { if (x { return 1; }"),
+        ("a.c", "API int f(void) { return 1 +; }"),
+        ("a.cs", "class A { void F() { int x = ; } }"),
+        ("a.sql", "<html>not found</html>"),
+    ] {
+        assert_eq!(status(path, text).0, Status::Partial, "{text}");
+    }
+}
+
+#[test]
+fn code_among_macros_and_split_conditionals_is_read_and_checked() {
+    let text = "
+#ifdef __cplusplus
+extern \"C\" {
+#endif
+BEGIN_DECLS
+static lib_atomic int count = 0;
+LIB_API char *name(struct list *all, va_list more) NO_THROW {
+    char line[8], *next = va_arg(more, char *);
+    FOR_EACH(all, item) { TRACE(item) count++; }
+#if defined(WIDE)
+    if (count > 1) {
+#else
+    if (count > 2) {
+#endif
+        gets(line);
+    }
+}
+#ifdef __cplusplus
+}
+#endif
+";
+    let (_, outcome) = run(&[("a.c", text)]);
+    let coverage = &outcome.coverage[&SourceId(0)];
+    assert_eq!((coverage.status(), coverage.notes.len(), outcome.findings.len()), (Status::Read, 1, 1));
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_by_name() {
+    let deep = format!("x = {}1{}", "(".repeat(50_000), ")".repeat(50_000));
+    for (path, text, cause) in [
+        ("a.py", deep.as_str(), "levels deep"),
+        ("a.js", &"f(a);".repeat(1_000), "minified"),
+        ("a.py", &"#".repeat(17 << 20), "MiB"),
+        ("a.zig", "const a = 1;", "qualified model"),
+    ] {
+        let (status, message) = status(path, text);
+        assert!(status == Status::Unread && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn nesting_just_inside_the_limit_is_analysed() {
+    let chain = format!("eval($_GET['a']{});", " . 'b'".repeat(1_900));
+    let text = format!("<?php {chain} {} eval($_GET['b']); {}", "while ($a) {".repeat(300), "}".repeat(300));
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().unwrap();
+    assert_eq!(pool.install(|| run(&[("a.php", &text)])).1.findings.len(), 2);
+}
+
+#[test]
+fn every_line_end_gives_the_same_findings() {
+    for example in cordon_languages::rules().iter().flat_map(|rule| rule.hits) {
+        let count = |end| run(&[(example.file, &example.text.replace('\n', end))]).1.findings.len();
+        assert_eq!([count("\r\n"), count("\r")], [count("\n"); 2], "{}", example.text);
+    }
+}
+
+#[test]
+fn a_cache_changes_no_result_even_when_it_is_damaged() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [("a.php", "<?php echo $_GET['a'];"), ("b.py", "password = 'r4Tq9zLw'")];
+    let check = |sources: &Sources, cache: &Cache| {
+        let cached = audit(sources, &Options { cache: cache.clone(), ..Options::default() });
+        assert_eq!(
+            (cached.findings.len(), cached.findings),
+            (2, audit(sources, &Options::default()).findings)
+        );
+    };
+    let cache = Cache::on_disk(folder.path());
+    check(&files.into_iter().collect(), &cache);
+    check(&files.into_iter().rev().collect(), &cache);
+    check(&files.into_iter().collect(), &Cache::on_disk(folder.path()));
+    let entries: Vec<_> = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(entries.len(), 1, "the file with a secret is not kept");
+    std::fs::write(&entries[0], [0; 53]).unwrap();
+    check(&files.into_iter().collect(), &Cache::on_disk(folder.path()));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1_500, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn damaged_code_crashes_nothing(pick: prop::sample::Index, from: prop::sample::Index, length in 0..12usize, put in "[(){}\\[\\];,.\"'#%é* \n]{0,3}") {
+        let examples: Vec<_> = cordon_languages::rules().iter().flat_map(|rule| rule.hits.iter().chain(rule.misses)).collect();
+        let example = pick.get(&examples);
+        let mut text = example.text.to_owned();
+        let start = text.floor_char_boundary(from.index(text.len()));
+        text.replace_range(start..text.ceil_char_boundary(start + length), &put);
+        let (_, outcome) = run(&[(example.file, &text)]);
+        let mut gaps = outcome.coverage.values().flat_map(|coverage| &coverage.gaps);
+        prop_assert!(gaps.all(|gap| !gap.message.contains("internal error")), "{text}");
+    }
+}

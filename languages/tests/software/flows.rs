@@ -1,0 +1,211 @@
+//! In each program, the lines that end with `BAD` are the ones with a finding.
+
+use std::collections::BTreeSet;
+
+use crate::run;
+
+#[track_caller]
+fn check(files: &[(&str, &str)]) {
+    let (sources, outcome) = run(files);
+    assert!(outcome.coverage.values().all(|coverage| coverage.gaps.is_empty()), "{:?}", outcome.coverage);
+    let found = outcome.findings.iter().map(|finding| {
+        let source = &sources[finding.span.source];
+        source.slice(source.line_span(source.line_of(finding.span.start))).trim()
+    });
+    let expected = files.iter().flat_map(|(_, text)| text.lines()).filter(|line| line.ends_with("BAD"));
+    assert_eq!(found.collect::<BTreeSet<_>>(), expected.map(str::trim).collect());
+}
+
+#[test]
+fn python_follows_imports_objects_containers_and_guards() {
+    let jobs = "
+import os, re
+class Job:
+    def __init__(self, name, kind):
+        self.name, self.kind = name, kind
+    def start(self):
+        os.system('run ' + self.name)  # BAD
+    def stop(self):
+        os.system('stop ' + self.kind)
+def is_plain(text):
+    return re.fullmatch('[a-z]+', text) is not None
+";
+    let app = "
+import os
+from flask import request
+from .jobs import Job, is_plain
+def view():
+    name = request.args['name']
+    job = Job(name, 'batch')
+    job.start()
+    job.stop()
+    table = {'a': name, 'b': 'fixed'}
+    os.system(table['b'])
+    os.system(table['a'])  # BAD
+    os.system('ls' if 2 * 3 > 5 else name)
+    if is_plain(name):
+        os.system(name + ' checked')
+    if request.args['other'] == 'yes':
+        os.system(name + ' unchecked')  # BAD
+    later = 'ls'
+    for _ in range(2):
+        os.system(later)  # BAD
+        later = name
+";
+    check(&[("site/jobs.py", jobs), ("site/app.py", app)]);
+}
+
+#[test]
+fn javascript_follows_modules_closures_and_destructuring() {
+    let store = "
+const { exec } = require('child_process');
+exports.ping = function ({ host, count }) {
+  exec('ping ' + host); // BAD
+  exec('sleep ' + count);
+};";
+    let app = "
+const store = require('./store');
+app.post('/', (request, answer) => {
+  store.ping({ host: request.body.host, count: 3 });
+  let body = '';
+  request.on('data', (chunk) => { body += chunk; });
+  request.on('end', () => eval(body)); // BAD
+  const PAGES = { a: 'a.js' };
+  eval(PAGES[request.query.page]);
+  request.body.list.forEach((item) => eval(item)); // BAD
+});
+app.get('/', () => { const body = '1'; eval(body); });";
+    check(&[("store.js", store), ("app.js", app)]);
+}
+
+#[test]
+fn typescript_follows_injected_services() {
+    let service = "
+export class Users {
+  constructor(private db: Pool) {}
+  find(name: string) { return this.db.query(`SELECT * FROM u WHERE n = '${name}'`); } // BAD
+}";
+    let controller = "
+import { Users } from './users';
+export class Controller {
+  constructor(private readonly users: Users) {}
+  @Get() one(@Query('n') name: string) { return this.users.find(name); }
+}";
+    check(&[("users.ts", service), ("controller.ts", controller)]);
+}
+
+#[test]
+fn java_follows_interfaces_lists_and_switches() {
+    let store = "
+interface Store { void find(String name); }
+class SqlStore implements Store {
+    private Statement statement;
+    public void find(String name) {
+        statement.execute(\"SELECT * FROM u WHERE n = '\" + name + \"'\"); // BAD
+    }
+}";
+    let web = "
+class Web {
+    private boolean enabled = false;
+    Store store;
+    void get(HttpServletRequest request, Runtime runtime) {
+        String name = request.getParameter(\"name\");
+        store.find(name);
+        List<String> words = new ArrayList<>();
+        words.add(name);
+        words.add(\"ls\");
+        words.remove(0);
+        runtime.exec(words.get(0));
+        switch (2) { case 1: runtime.exec(name); break; default: break; }
+        if (enabled) runtime.exec(name); // BAD
+    }
+}";
+    check(&[("Store.java", store), ("Web.java", web)]);
+}
+
+#[test]
+fn go_follows_packages_decoders_and_several_results() {
+    let files = "
+package files
+import \"os\"
+func Read(name string) ([]byte, error) {
+    return os.ReadFile(name) // BAD
+}";
+    let main = "
+package main
+import (\"encoding/json\"; \"net/http\"; \"os\"; \"strconv\"; \"example.org/site/files\")
+type order struct { Name string }
+func handle(w http.ResponseWriter, r *http.Request) {
+    var o order
+    json.NewDecoder(r.Body).Decode(&o)
+    files.Read(o.Name)
+    n, _ := strconv.Atoi(r.FormValue(\"n\"))
+    os.Remove(strconv.Itoa(n))
+}";
+    check(&[("files/read.go", files), ("main.go", main)]);
+}
+
+#[test]
+fn csharp_follows_models_and_knows_numbers_and_enumerations() {
+    check(&[(
+        "Files.cs",
+        "
+enum Kind { Log }
+class Order { public string Name { get; set; } public int Number { get; set; } }
+class Files : ControllerBase {
+    public void Post([FromBody] Order order, [FromQuery] Kind kind) {
+        System.IO.File.Delete($\"{order.Number}.{kind}\");
+        System.IO.File.Delete(order.Name); // BAD
+    }
+    private void Clean(string name) { System.IO.File.Delete(name); }
+}",
+    )]);
+}
+
+#[test]
+fn php_follows_functions_and_exits() {
+    let page = "<?php
+$id = $_GET['id'];
+if (!is_numeric($id)) { die('no'); }
+echo $id;
+echo heading($_GET['title']); // BAD
+$n = $_GET['n'] + 1;
+echo $n;
+?><p><?= $n, $id ?></p>";
+    check(&[("lib.php", "<?php function heading($text) { return \"<h1>$text</h1>\"; }"), ("page.php", page)]);
+}
+
+#[test]
+fn c_reports_only_what_holds_on_every_path() {
+    check(&[(
+        "a.c",
+        "
+#define SIZE 8
+static void fill(char *to) { memset(to, 0, 16); }
+void sizes(void) {
+    char small[SIZE], large[16];
+    log_size(SIZE);
+    fill(large);
+    fill(small); // BAD
+}
+void lifetimes(struct item *item, int done) {
+    char *a = make(), *b = malloc(4);
+    if (done) free(a);
+    if (!done) use(a);
+    free(b);
+    refill(&b);
+    use(b);
+    free(item);
+    item->count = 0; // BAD
+}",
+    )]);
+}
+
+#[test]
+fn a_finding_shows_its_route() {
+    let text = "import os\ndef run(x):\n    os.system('ls ' + x)\ndef view(request):\n    a = request.GET['a']\n    run(a)\n";
+    let (sources, outcome) = run(&[("a.py", text)]);
+    let [finding] = outcome.findings.as_slice() else { panic!("{:?}", outcome.findings) };
+    let route: Vec<_> = finding.related.iter().map(|step| sources.slice(step.span)).collect();
+    assert_eq!((route, finding.symbol.as_deref()), (vec!["request.GET", "run(a)"], Some("run")));
+}
