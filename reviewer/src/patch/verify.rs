@@ -17,6 +17,7 @@ const PLAIN_WORDS: &[&str] = &[
     "if", "then", "else", "elsif", "end_if", "and", "or", "not", "true", "false", "limit", "min", "max",
     "abs", "begin", "end", "default", "signed", "unsigned",
 ];
+const OPERATORS: &[&str] = &["and", "or", "not"];
 const SOFTWARE_WORDS: &[&str] =
     &["True", "False", "None", "null", "NULL", "nil", "new", "sizeof", "return", "stdin"];
 
@@ -82,12 +83,12 @@ impl Context<'_> {
         let [before, after] = self.example_names();
         let may_go = |name: &String| {
             let is_function_or_option = ['(', '='].iter().any(|sign| old.contains(&format!("{name}{sign}")));
-            is_function_or_option || before.contains(name) && !after.contains(name)
+            self.is_plain(name) || is_function_or_option || before.contains(name) && !after.contains(name)
         };
         let (old_names, new_names) = (names(self.language, old), names(self.language, new));
         old_names
             .difference(&new_names)
-            .any(|name| !(self.is_plain(name) || self.is_software() && may_go(name)))
+            .any(|name| !(OPERATORS.contains(&name.as_str()) || self.is_software() && may_go(name)))
     }
 
     /// Software may bring in a function that the rule's help or the worked repair names.
@@ -217,6 +218,11 @@ mod tests {
     fn accepted(new: &str) -> bool {
         context(Language::StructuredText, "VAR Rate, Litres, Seconds, Floor : DINT; END_VAR", "")
             .is_repair(OLD, new)
+    }
+
+    #[test]
+    fn a_latch_is_not_mended_by_never_setting_it() {
+        assert!(!context(Language::StructuredText, "", "").is_repair("Full := TRUE;", "Full := FALSE;"));
     }
 
     #[test]
