@@ -37,6 +37,7 @@ def _retry(n):
             "api.rs",
             "
 pub fn twice(a: u8) -> u8 { a * 2 }
+fn _assert_send() {}
 impl Drop for Tank { fn drop(&mut self) {} }
 ",
         ),
@@ -79,7 +80,10 @@ pub fn suspect(function: &Function, is_sound: bool) -> Option<Suspect> {
     let is_free = definition.kind == DefinitionKind::Function;
     let is_header = source.suffix().starts_with('h') || source.suffix() == "pyi";
     let is_offered = definition.exported && !(is_free && PUBLIC_BY_DEFAULT.contains(&language));
-    if is_offered || is_header || function.is_called_unseen() || definition.name.ends_with('_') {
+    // Python's hooks end with an underscore, and in Rust one in front says that no use is meant.
+    let is_marked =
+        definition.name.ends_with('_') || (language == "rust" && definition.name.starts_with('_'));
+    if is_offered || is_header || is_marked || function.is_called_unseen() {
         return None;
     }
     // Go rejects an import that is no longer used, the functions of a plain script are global, and any Python class
