@@ -37,7 +37,7 @@ pub struct Embedder {
     tokenizer: Tokenizer,
     words: Weights,
     /// With the first segment type's embedding added.
-    positions: Tensor,
+    positions: Vec<f32>,
     input_norm: Norm,
     layers: Vec<Layer>,
 }
@@ -67,14 +67,17 @@ impl Embedder {
                     .collect::<Result<_>>()
             },
         );
-        let first_type = checkpoint.tensor("embeddings.token_type_embeddings.weight")?.get(0)?;
-        let positions =
-            checkpoint.tensor("embeddings.position_embeddings.weight")?.broadcast_add(&first_type)?;
+        let floats = |name: &str| -> Result<Vec<f32>> { Ok(checkpoint.weights(name)?.to_floats()?) };
+        let (mut positions, types) = (
+            floats("embeddings.position_embeddings.weight")?,
+            floats("embeddings.token_type_embeddings.weight")?,
+        );
+        positions.chunks_mut(config.hidden_size.max(1)).for_each(|position| add(position, &types));
         Ok(Self {
             fingerprint,
             tokenizer: tokenizer?,
             words: checkpoint.weights("embeddings.word_embeddings.weight")?,
-            positions: positions.to_device(&backend.device)?,
+            positions,
             input_norm: loader.norm("embeddings.LayerNorm")?,
             layers: layers?,
             backend,
@@ -98,8 +101,11 @@ impl Embedder {
     }
 
     pub fn embed_tokens(&self, tokens: &[u32]) -> Result<Vec<f32>> {
-        let words = self.words.select(tokens, &self.backend.device)?;
-        let mut state = self.input_norm.forward(&(words + self.positions.narrow(0, 0, tokens.len())?)?)?;
+        // candle's own addition would wake its threads, which spin.
+        let mut words = self.words.select(tokens, &Device::Cpu, false)?.flatten_all()?.to_vec1()?;
+        add(&mut words, &self.positions);
+        let words = Tensor::from_vec(words, (tokens.len(), self.words.columns), &self.backend.device)?;
+        let mut state = self.input_norm.forward(&words)?;
         let mut cache = LayerCache::default();
         for layer in &self.layers {
             let segment = Segment { cache: &mut cache, start: 0, tokens: tokens.len() };
@@ -112,7 +118,7 @@ impl Embedder {
         }
         let mut sum = vec![0.0; self.words.columns];
         for row in state.to_device(&Device::Cpu)?.to_vec2::<f32>()? {
-            sum.iter_mut().zip(row).for_each(|(total, value)| *total += value);
+            add(&mut sum, &row);
         }
         let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
         Ok(sum.into_iter().map(|value| value / length).collect())
@@ -124,6 +130,10 @@ impl Embedder {
         let hidden = self.backend.activate(Activation::Gelu, false, &layer.up.forward(&state)?)?;
         Ok(layer.output_norm.forward(&layer.down.add_to(Some(&state), &hidden)?)?)
     }
+}
+
+fn add(totals: &mut [f32], values: &[f32]) {
+    totals.iter_mut().zip(values).for_each(|(total, value)| *total += value);
 }
 
 fn load_tokenizer(path: &Path, max_length: usize) -> Result<Tokenizer> {

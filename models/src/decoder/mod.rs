@@ -72,7 +72,7 @@ impl Decoder {
         let global = self.config.global_rope.at(&positions);
         let windowed = self.config.window.as_ref().map(|(_, rope)| rope.at(&positions));
 
-        let mut state = self.embedding.select(&tokens, &self.backend.device)?;
+        let mut state = self.embedding.select(&tokens, &self.backend.device, true)?;
         if let Some(scale) = self.config.embedding_scale {
             state = (state * scale)?;
         }

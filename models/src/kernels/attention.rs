@@ -147,18 +147,22 @@ impl Kernel for Append<'_> {
             std::iter::repeat_n(f16::ZERO, 2 * PAGE * width).collect()
         });
         let (mut key, mut narrow_key) = (vec![0.0; width], vec![f16::ZERO; width]);
-        for (token, row) in rows.enumerate() {
-            let (page, slot) = ((self.start + token) / PAGE, (self.start + token) % PAGE);
+        let end = self.start + rows.len();
+        for page in self.start / PAGE..end.div_ceil(PAGE) {
             let (page_keys, page_values) = Arc::make_mut(&mut self.pages[page]).split_at_mut(PAGE * width);
-            key.copy_from_slice(&row[(queries + self.head) * width..][..width]);
-            self.key.apply(simd, token, &mut key);
-            let value = &row[(queries + keys + self.head) * width..][..width];
-            for at in (0..width).step_by(S::LANES) {
-                simd.store_half(simd.load(&key[at..]), &mut narrow_key[at..]);
-                simd.store_half(simd.load(&value[at..]), &mut page_values[slot * width + at..]);
-            }
-            for (dimension, part) in page_keys.as_chunks_mut::<PAGE>().0.iter_mut().zip(&narrow_key) {
-                dimension[slot] = *part;
+            for position in self.start.max(page * PAGE)..end.min((page + 1) * PAGE) {
+                let (token, slot) = (position - self.start, position % PAGE);
+                let row = &self.input[token * self.heads.input_width()..];
+                key.copy_from_slice(&row[(queries + self.head) * width..][..width]);
+                self.key.apply(simd, token, &mut key);
+                let value = &row[(queries + keys + self.head) * width..][..width];
+                for at in (0..width).step_by(S::LANES) {
+                    simd.store_half(simd.load(&key[at..]), &mut narrow_key[at..]);
+                    simd.store_half(simd.load(&value[at..]), &mut page_values[slot * width + at..]);
+                }
+                for (dimension, part) in page_keys.as_chunks_mut::<PAGE>().0.iter_mut().zip(&narrow_key) {
+                    dimension[slot] = *part;
+                }
             }
         }
     }
@@ -258,7 +262,7 @@ impl Page<'_> {
         let (next_keys, next_values) = self.next.split_at(PAGE * self.width);
         let mut weights = [[0.0; PAGE]; ROWS];
         let keys = Matrix { data: keys, columns: PAGE, next: next_keys };
-        keys.add_product::<S, ROWS>(simd, queries, self.width, weights.as_flattened_mut());
+        keys.add_product::<S, ROWS>(simd, queries, self.width, used, weights.as_flattened_mut());
 
         for ((row, weights), sums) in rows.iter_mut().zip(&mut weights).zip(sums.chunks_exact_mut(self.width))
         {
@@ -277,7 +281,7 @@ impl Page<'_> {
                 row.total *= simd.max_lanes(shrink);
                 row.largest = largest;
             }
-            for scores in weights.chunks_exact_mut(S::LANES) {
+            for scores in weights.chunks_exact_mut(S::LANES).take(used.div_ceil(S::LANES)) {
                 simd.store(simd.exp(simd.sub(simd.load(scores), simd.splat(largest))), scores);
             }
             fill_outside(weights, &seen, 0.0);
@@ -289,7 +293,7 @@ impl Page<'_> {
         }
 
         let values = Matrix { data: &values[..used * self.width], columns: self.width, next: next_values };
-        values.add_product::<S, ROWS>(simd, weights.as_flattened(), PAGE, sums);
+        values.add_product::<S, ROWS>(simd, weights.as_flattened(), PAGE, self.width, sums);
     }
 }
 
@@ -308,18 +312,19 @@ struct Matrix<'a> {
 }
 
 impl Matrix<'_> {
-    /// `output += left * self`, for `ROWS` rows of `left` that start `stride` apart.
+    /// `output += left * self`, for `ROWS` rows of `left` that start `stride` apart, and at least `wanted` columns.
     #[inline(always)]
     fn add_product<S: Simd, const ROWS: usize>(
         &self,
         simd: S,
         left: &[f32],
         stride: usize,
+        wanted: usize,
         output: &mut [f32],
     ) {
         let mut column = 0;
-        while column < self.columns {
-            column += match ((self.columns - column) / S::LANES).min(S::TILE_VECTORS) {
+        while column < wanted {
+            column += match (wanted - column).div_ceil(S::LANES).min(S::TILE_VECTORS) {
                 4 => self.add_tile::<S, ROWS, 4>(simd, left, stride, column, output),
                 2 | 3 => self.add_tile::<S, ROWS, 2>(simd, left, stride, column, output),
                 _ => self.add_tile::<S, ROWS, 1>(simd, left, stride, column, output),

@@ -35,6 +35,8 @@ pub trait Layout: 'static {
     const PACKED_BYTES: usize;
     /// Groups in a block. A block has one scale, and so have the inputs that it meets.
     const GROUPS: usize;
+    /// Whether one narrow sum runs through a whole block, which then has no factors: see [`Floats`].
+    const CHAINED: bool = false;
     /// Factors in a group. A block of one group has none.
     const SPANS: usize = 1;
     const CENTRE: i32 = 0;
@@ -128,8 +130,7 @@ fn two_level<S: Simd>(simd: S, halves: &[u8], small: &[u8], lane: usize) -> S::F
 }
 
 /// One group and one scale to a block.
-/// With `BOUNDED`, eight-bit codes are small enough in total for narrow sums: see [`Floats`].
-pub struct Centred<const BITS: usize, const BOUNDED: bool = false>;
+pub struct Centred<const BITS: usize>;
 pub type Q4Zero = Centred<4>;
 pub type Q5Zero = Centred<5>;
 pub type Q8Zero = Centred<8>;
@@ -158,12 +159,11 @@ impl<const BITS: usize> Format for Centred<BITS> {
     }
 }
 
-impl<const BITS: usize, const BOUNDED: bool> Layout for Centred<BITS, BOUNDED> {
+impl<const BITS: usize> Layout for Centred<BITS> {
     const PACKED_BYTES: usize = BITS * WORD + HALVES;
     const GROUPS: usize = 1;
     const CENTRE: i32 = 1 << (BITS - 1);
-    const WIDE: bool = BITS == 8 && !BOUNDED;
-    const LARGEST_INPUT: f32 = if BOUNDED { 63.0 } else { 127.0 };
+    const WIDE: bool = BITS == 8;
 
     #[inline(always)]
     fn codes<S: Simd>(simd: S, packed: &[u8], group: usize, step: usize, lane: usize) -> S::Int {
@@ -176,31 +176,64 @@ impl<const BITS: usize, const BOUNDED: bool> Layout for Centred<BITS, BOUNDED> {
     }
 }
 
-/// 32-bit floats, which are rounded as they are packed. The scale is as fine as narrow sums allow, which leaves
-/// most groups more than seven bits.
+/// 32-bit floats, which are rounded to a byte as they are packed.
+///
+/// Each half of a narrow sum is the dot product of 64 weights and 64 inputs. That is at most the product of their
+/// lengths, so scales that bound both lengths keep it within 16 bits, whatever the values.
 pub struct Floats;
 
+impl Floats {
+    pub const BLOCK: usize = Self::GROUPS * GROUP;
+
+    /// The longest halves before rounding, which can add 4 to each: 186 times 176 is below 2^15.
+    const WEIGHTS_LENGTH: f32 = 181.8;
+    pub const INPUTS_LENGTH: f32 = 171.9;
+}
+
 impl Format for Floats {
-    type Packed = Centred<8, true>;
-    const FILE_BYTES: usize = 4 * GROUP;
+    type Packed = Self;
+    const FILE_BYTES: usize = 4 * Self::BLOCK;
 
     #[inline(always)]
     fn pack(file: &[u8], row: usize, packed: &mut [u8]) {
-        // The most that the sizes of 16 codes may add up to, less what rounding them and the scale may add.
-        const ROOM: f32 = i16::MAX as f32 / Centred::<8, true>::LARGEST_INPUT - 9.0;
-        let values: [f32; GROUP] = from_fn(|at| f32::from_le_bytes(file.as_chunks().0[at]));
-        let (mut largest, mut sizes) = (0, [0.0; 4]);
-        for (at, value) in values.iter().enumerate() {
-            largest = value.abs().to_bits().max(largest);
-            sizes[at % 4] += value.abs();
+        let values: [f32; Self::BLOCK] = from_fn(|at| f32::from_le_bytes(file.as_chunks().0[at]));
+        let (mut largest, mut squares) = (0, [0.0; 4]);
+        for four in values.as_chunks::<4>().0 {
+            largest = four.iter().fold(largest, |largest, value| value.abs().to_bits().max(largest));
+            squares = from_fn(|at| squares[at] + four[at] * four[at]);
         }
-        let fullest = (sizes[0] + sizes[1]).max(sizes[2] + sizes[3]);
-        let scale =
-            f16::from_f32((f32::from_bits(largest) / 127.0).max(fullest / ROOM)).max(f16::MIN_POSITIVE);
+        let longest = (squares[0] + squares[1]).max(squares[2] + squares[3]).sqrt();
+        let scale = (f32::from_bits(largest) / 127.0).max(longest / Self::WEIGHTS_LENGTH);
+        let scale = f16::from_f32(scale).max(f16::MIN_POSITIVE);
         // Adding 2^23 leaves the nearest whole number in a float's low bits.
         let (inverse, offset) = (scale.to_f32().recip(), 8_388_608.0 + 128.0);
-        pack_codes::<8>(values.map(|value| (value * inverse + offset).to_bits() as u8), 0, row, packed);
-        pack_half(&scale.to_le_bytes(), row, &mut packed[8 * WORD..]);
+        for (group, values) in values.as_chunks::<GROUP>().0.iter().enumerate() {
+            pack_codes::<8>(
+                values.map(|value| (value * inverse + offset).to_bits() as u8),
+                group,
+                row,
+                packed,
+            );
+        }
+        pack_half(&scale.to_le_bytes(), row, &mut packed[Self::PACKED_BYTES - HALVES..]);
+    }
+}
+
+impl Layout for Floats {
+    const PACKED_BYTES: usize = Self::GROUPS * 8 * WORD + HALVES;
+    const GROUPS: usize = 4;
+    const CHAINED: bool = true;
+    const CENTRE: i32 = 128;
+    const LARGEST_INPUT: f32 = 64.0;
+
+    #[inline(always)]
+    fn codes<S: Simd>(simd: S, packed: &[u8], group: usize, step: usize, lane: usize) -> S::Int {
+        load_codes::<S, 8>(simd, packed, group, step, lane)
+    }
+
+    #[inline(always)]
+    fn scale<S: Simd>(simd: S, packed: &[u8], lane: usize) -> S::Float {
+        simd.load_half_bytes(&packed[Self::PACKED_BYTES - HALVES + 2 * lane..])
     }
 }
 

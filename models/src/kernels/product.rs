@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::formats::{GROUP, Layout, PANEL, WORD, each_step};
+use super::formats::{Floats, GROUP, Layout, PANEL, WORD, each_step};
 use super::simd::{Kernel, Simd};
 
 /// How far ahead of the product the weights are fetched, in bytes.
@@ -49,28 +49,58 @@ impl<L: Layout> Kernel for Round<'_, L> {
                     let vector = simd.load(values);
                     largest = simd.max(largest, simd.max(vector, simd.sub(simd.splat(0.0), vector)));
                 }
-                let largest = simd.max_lanes(largest);
+                let mut largest = simd.max_lanes(largest);
+                if L::CHAINED {
+                    largest = largest.max(longest_half(simd, values) * (limit / Floats::INPUTS_LENGTH));
+                }
                 let inverse = simd.splat(if largest > 1e-30 { limit / largest } else { 0.0 });
-                for (group, values) in values.as_chunks().0.iter().enumerate() {
+                let mut sums = [simd.splat(0.0); 2];
+                // The first group of a chain comes last, and starts the sum for all of them.
+                for (group, values) in values.as_chunks().0.iter().enumerate().rev() {
                     let rounded = &mut self.to[(block * L::GROUPS + group) * tokens + token];
                     rounded.scale = largest * limit.recip();
-                    rounded.fill::<S, L>(simd, values, inverse);
+                    rounded.fill::<S, L>(simd, values, inverse, &mut sums);
+                    if !L::CHAINED || group == 0 {
+                        rounded.total::<S, L>(simd, sums);
+                        sums = [simd.splat(0.0); 2];
+                    }
                 }
             }
         }
     }
 }
 
+/// The length of the first two of every four values, or of the others if that is greater.
+#[inline(always)]
+fn longest_half<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let mut squares = simd.splat(0.0);
+    for values in values.chunks_exact(S::LANES) {
+        squares = simd.mul_add(simd.load(values), simd.load(values), squares);
+    }
+    let first = simd.sum_lanes(simd.mul(squares, simd.load(&FIRST_HALVES)));
+    first.max(simd.sum_lanes(squares) - first).sqrt()
+}
+
 impl InputGroup {
+    /// Adds the codes of each span to `sums`.
     #[inline(always)]
-    fn fill<S: Simd, L: Layout>(&mut self, simd: S, values: &[f32; GROUP], inverse: S::Float) {
-        let mut sums = [simd.splat(0.0); 2];
+    fn fill<S: Simd, L: Layout>(
+        &mut self,
+        simd: S,
+        values: &[f32; GROUP],
+        inverse: S::Float,
+        sums: &mut [S::Float; 2],
+    ) {
         for vector in 0..GROUP / S::LANES {
             let at = vector * S::LANES;
             let codes = simd.round(simd.mul(simd.load(&values[at..]), inverse));
             simd.store_signed_bytes(codes, &mut self.codes[at..]);
             sums[at * L::SPANS / GROUP] = simd.add(sums[at * L::SPANS / GROUP], simd.to_float(codes));
         }
+    }
+
+    #[inline(always)]
+    fn total<S: Simd, L: Layout>(&mut self, simd: S, sums: [S::Float; 2]) {
         if L::HAS_MINIMUM {
             self.negated_sum = -self.scale * simd.sum_lanes(sums[0]);
         }
@@ -111,31 +141,34 @@ impl<L: Layout, const TOKENS: usize> Kernel for Product<'_, '_, L, TOKENS> {
         let totals = std::hint::black_box(&mut totals);
         let inputs = inputs.as_chunks::<TOKENS>().0;
         for (block, inputs) in panel.chunks_exact(L::PACKED_BYTES).zip(inputs.chunks_exact(L::GROUPS)) {
-            for group in 0..L::GROUPS {
+            let chain = if L::CHAINED { L::GROUPS } else { 1 };
+            for run in 0..L::GROUPS / chain {
                 if is_cold {
-                    let share = L::PACKED_BYTES / L::GROUPS;
-                    prefetch(simd, block.as_ptr().wrapping_add(group * share), share);
+                    let share = L::PACKED_BYTES / L::GROUPS * chain;
+                    prefetch(simd, block.as_ptr().wrapping_add(run * share), share);
                 }
                 for pass in 0..PANEL / (2 * S::LANES) {
-                    totals.add_group::<S, L>(simd, block, group, 2 * pass * S::LANES, &inputs[group]);
+                    totals.add_groups::<S, L>(simd, block, run, 2 * pass * S::LANES, &inputs[run..][..chain]);
                 }
             }
-            if L::GROUPS > 1 {
+            if has_factors::<L>() {
                 totals.end_block::<S, L>(simd, block, inputs);
             }
         }
         for (row, result) in output.iter_mut().zip(&totals.floats) {
-            match row[column..].first_chunk_mut::<PANEL>() {
-                Some(whole) => add(whole, result),
-                None => add(&mut row[column..], result),
+            if let Some(whole) = row[column..].first_chunk_mut::<PANEL>() {
+                for at in (0..PANEL).step_by(S::LANES) {
+                    simd.store(simd.add(simd.load(&whole[at..]), simd.load(&result[at..])), &mut whole[at..]);
+                }
+            } else {
+                row[column..].iter_mut().zip(result).for_each(|(to, value)| *to += value);
             }
         }
     }
 }
 
-#[inline(always)]
-fn add(to: &mut [f32], values: &[f32]) {
-    to.iter_mut().zip(values).for_each(|(to, value)| *to += value);
+const fn has_factors<L: Layout>() -> bool {
+    L::GROUPS > 1 && !L::CHAINED
 }
 
 /// For each token and each row of a panel.
@@ -147,35 +180,44 @@ struct Totals<const TOKENS: usize> {
 }
 
 impl<const TOKENS: usize> Totals<TOKENS> {
-    /// One group of two vectors of rows, from row `lane` on.
+    /// One group, or one chain of them, of two vectors of rows from row `lane` on.
     #[inline(always)]
-    fn add_group<S: Simd, L: Layout>(
+    fn add_groups<S: Simd, L: Layout>(
         &mut self,
         simd: S,
         block: &[u8],
-        group: usize,
+        first: usize,
         lane: usize,
-        inputs: &[InputGroup; TOKENS],
+        chain: &[[InputGroup; TOKENS]],
     ) {
         let (steps, lanes) = (GROUP / 4 / L::SPANS, [lane, lane + S::LANES]);
         let mut sums = [[simd.splat_int(0); TOKENS]; 2];
-        each_step!(step => {
-            let weights = [L::codes(simd, block, group, step, lanes[0]), L::codes(simd, block, group, step, lanes[1])];
-            for token in 0..TOKENS {
-                let four = simd.splat_int(i32::from_ne_bytes(inputs[token].codes.as_chunks().0[step]));
-                for side in 0..2 {
-                    let starts = L::CENTRE != 0 && step.is_multiple_of(steps);
-                    let sum = if starts { simd.splat_int(inputs[token].centring[step / steps]) } else { sums[side][token] };
-                    sums[side][token] =
-                        if L::WIDE { simd.dot_wide(sum, weights[side], four) } else { simd.dot_narrow(sum, weights[side], four) };
+        for token in 0..if L::CHAINED { TOKENS } else { 0 } {
+            [sums[0][token], sums[1][token]] = [simd.splat_int(chain[0][token].centring[0]); 2];
+        }
+        for (link, inputs) in chain.iter().enumerate() {
+            let group = first + link;
+            each_step!(step => {
+                let weights = [L::codes(simd, block, group, step, lanes[0]), L::codes(simd, block, group, step, lanes[1])];
+                for token in 0..TOKENS {
+                    let four = simd.splat_int(i32::from_ne_bytes(inputs[token].codes.as_chunks().0[step]));
+                    for side in 0..2 {
+                        let starts = !L::CHAINED && L::CENTRE != 0 && step.is_multiple_of(steps);
+                        let sum = if starts { simd.splat_int(inputs[token].centring[step / steps]) } else { sums[side][token] };
+                        sums[side][token] =
+                            if L::WIDE { simd.dot_wide(sum, weights[side], four) } else { simd.dot_narrow(sum, weights[side], four) };
+                    }
                 }
-            }
-            if (step + 1).is_multiple_of(steps) {
-                for side in 0..2 {
-                    self.end_span::<S, L>(simd, block, group * L::SPANS + step / steps, lanes[side], inputs, &sums[side]);
+                if !L::CHAINED && (step + 1).is_multiple_of(steps) {
+                    for side in 0..2 {
+                        self.end_span::<S, L>(simd, block, group * L::SPANS + step / steps, lanes[side], inputs, &sums[side]);
+                    }
                 }
-            }
-        });
+            });
+        }
+        for side in 0..if L::CHAINED { 2 } else { 0 } {
+            self.end_span::<S, L>(simd, block, 0, lanes[side], &chain[0], &sums[side]);
+        }
     }
 
     #[inline(always)]
@@ -188,7 +230,7 @@ impl<const TOKENS: usize> Totals<TOKENS> {
         inputs: &[InputGroup; TOKENS],
         sums: &[S::Int; TOKENS],
     ) {
-        if L::GROUPS > 1 {
+        if has_factors::<L>() {
             let factors = L::factors(simd, block, span, lane);
             for token in 0..TOKENS {
                 let total = &mut self.block[token][4 * lane..];

@@ -32,7 +32,7 @@ pub fn tiles<'a>(rows: impl Iterator<Item = &'a mut [f32]>, height: usize, width
 /// A large output is cleared by all threads, which would otherwise wait for one.
 pub fn zeros(length: usize) -> Vec<f32> {
     const PER_TASK: usize = 1 << 16;
-    if length <= PER_TASK {
+    if length <= 8 * PER_TASK {
         vec![0.0; length]
     } else {
         rayon::iter::repeat_n(0.0, length).with_min_len(PER_TASK).collect()

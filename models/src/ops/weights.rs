@@ -46,7 +46,7 @@ impl Weights {
     }
 
     pub(super) fn is_floats_in_groups(&self) -> bool {
-        self.dtype == GgmlDType::F32 && self.columns.is_multiple_of(GgmlDType::Q8_0.block_size())
+        self.dtype == GgmlDType::F32 && self.columns.is_multiple_of(crate::kernels::matmul::FLOAT_BLOCK)
     }
 
     /// One of `count` equal bands of rows, such as one expert's.
@@ -64,14 +64,18 @@ impl Weights {
         self.to_tensor()?.flatten_all()?.to_vec1()
     }
 
-    /// The given rows, as floats: an embedding look-up that leaves the table in its file.
-    pub fn select(&self, rows: &[u32], device: &Device) -> Result<Tensor> {
+    /// The given rows, as floats: an embedding look-up that leaves the table in its file. Reading one row may map
+    /// megabytes around it, which `releases` gives back at once.
+    pub fn select(&self, rows: &[u32], device: &Device, releases: bool) -> Result<Tensor> {
         let mut picked = Vec::with_capacity(rows.len() * self.row_bytes());
         for &row in rows {
             let Some(bytes) = self.bytes().chunks_exact(self.row_bytes()).nth(row as usize) else {
                 candle_core::bail!("token {row} is outside the vocabulary")
             };
             picked.extend_from_slice(bytes);
+            if releases {
+                self.release();
+            }
         }
         let picked = Self { range: 0..picked.len(), storage: Storage::Owned(picked.into()), ..*self };
         picked.to_tensor()?.to_device(device)
