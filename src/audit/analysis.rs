@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
-use cordon_findings::{Outcome, Sources};
+use cordon_findings::{Finding, Outcome, Selection, Sources};
 use cordon_languages::analyzers::{Account, AnalyzerEntry};
 
 use super::analyzers::Side;
+use super::check::Checks;
 use super::finish::Run;
 use super::{coverage, describe, waivers};
+use crate::catalogue;
+use crate::config::Preferences;
 use crate::input::Tree;
 use crate::report::{FileEntry, FindingEntry, IdleWaiver};
 
@@ -33,7 +36,8 @@ impl Analysis {
         let Account { entries: analyzers, problems, given } =
             run.analyzers.apply(&tree, side, settled, &mut outcome);
         describe::sort(&mut outcome.findings, &tree.sources);
-        let shown = describe::mask_secrets(&tree.sources, &outcome.findings);
+        let unreported = unreported_secrets(&tree.sources, &outcome, &settled.preferences.selection);
+        let shown = describe::mask_secrets(&tree.sources, outcome.findings.iter().chain(&unreported));
         let mut files = coverage::file_entries(&tree, &outcome);
         let analysed = given.iter().map(|&id| tree.sources[tree.sources[id].archive().unwrap_or(id)].path());
         let analysed: HashSet<&str> = analysed.collect();
@@ -43,4 +47,28 @@ impl Analysis {
         let idle_waivers = waivers::apply(&outcome, &mut entries, &shown, settled);
         Self { tree, shown, outcome, entries, files, idle_waivers, analyzers, problems }
     }
+}
+
+/// Leaving a rule for secrets out must not put a secret into the report. So those rules still run, on the files that
+/// the report quotes.
+fn unreported_secrets(sources: &Sources, outcome: &Outcome, selection: &Selection) -> Vec<Finding> {
+    /// Hard-coded passwords, keys and credentials.
+    const WEAKNESSES: [u32; 3] = [259, 321, 798];
+    let left_out = catalogue::rules()
+        .filter(|rule| rule.cwe.iter().any(|cwe| WEAKNESSES.contains(cwe)) && !selection.includes(rule));
+    let select: Vec<String> = left_out.map(|rule| rule.id.to_owned()).collect();
+    if select.is_empty() || outcome.findings.is_empty() {
+        return Vec::new();
+    }
+    let places = outcome
+        .findings
+        .iter()
+        .flat_map(|found| found.related.iter().map(|other| other.span).chain([found.span]));
+    let quoted: HashSet<_> = places.map(|span| span.source).collect();
+    let texts = sources
+        .iter()
+        .map(|source| (source.path(), if quoted.contains(&source.id()) { source.text() } else { "" }));
+    let preferences =
+        Preferences { selection: Selection { select, ignore: Vec::new() }, ..Preferences::default() };
+    Checks::new(&preferences, Vec::new()).run(&texts.collect()).findings
 }

@@ -29,9 +29,10 @@ pub fn sort(findings: &mut Vec<Finding>, sources: &Sources) {
 }
 
 /// The sources with every secret, and every copy of one, overwritten by as many bytes of `*`, so that spans still hold.
-pub fn mask_secrets(sources: &Sources, findings: &[Finding]) -> Sources {
+pub fn mask_secrets<'a>(sources: &Sources, findings: impl Iterator<Item = &'a Finding>) -> Sources {
+    let findings: Vec<&Finding> = findings.filter(|finding| !finding.secrets.is_empty()).collect();
     let texts: BTreeSet<&str> = findings.iter().flat_map(|finding| finding.secret_texts(sources)).collect();
-    if findings.iter().all(|finding| finding.secrets.is_empty()) {
+    if findings.is_empty() {
         return sources.clone();
     }
     // In every file, since a model's tools can read any of them.

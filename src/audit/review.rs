@@ -13,7 +13,7 @@ use super::preferences::Settled;
 use super::{Request, Session, Watcher};
 use crate::error::Result;
 use crate::git::{Comparison, Subject, Workspace, project_file};
-use crate::input::{Target, Tree};
+use crate::input::{Target, Tree, may_be_code};
 use crate::report::pairing::{Likeness, pair, unpaired};
 use crate::report::{ChangeEntry, Exemption, FileEntry, FindingEntry, FixedEntry, Report, State};
 
@@ -56,18 +56,26 @@ impl Session<'_> {
         settled.preferences.include_dirs.splice(..0, given.collect::<Result<Vec<_>, _>>()?);
         let run = Run::start(self, request, settled, &target.root, watcher)?;
 
-        // The old side comes second, so that it finds the untouched files already parsed.
         let changes = comparison.changes();
         let analyse =
             |files, side| Analysis::of(Tree::of(files, &run.settled.preferences.exclude), &run, &side);
-        let new = analyse(
-            &comparison.new,
-            Side::New(changes.iter().filter_map(|file| file.new.as_deref()).collect()),
-        );
-        let old = analyse(
-            &comparison.old,
-            Side::Old(changes.iter().filter_map(|file| file.old.as_deref()).collect()),
-        );
+        let new = || {
+            analyse(
+                &comparison.new,
+                Side::New(changes.iter().filter_map(|file| file.new.as_deref()).collect()),
+            )
+        };
+        let old = || {
+            analyse(
+                &comparison.old,
+                Side::Old(changes.iter().filter_map(|file| file.old.as_deref()).collect()),
+            )
+        };
+        // One after the other, the two sides share the parsing of software. Nothing else is shared, or fills every core.
+        let is_software = |path: &&String| cordon_languages::format_by_suffix(path).is_some();
+        let is_mostly_software = 2 * comparison.new.keys().filter(is_software).count()
+            > comparison.new.keys().filter(|path| may_be_code(path)).count();
+        let (new, old) = if is_mostly_software { (new(), old()) } else { rayon::join(new, old) };
         let reviewed = Reviewed::new(&comparison, &old, &new);
         run.finish(&target, new, Scope::Change(&reviewed, &workspace.commits_to(&comparison)))
     }

@@ -22,7 +22,11 @@ pub fn compare(path: &Path, present: Files) -> Result<Comparison> {
     // PowerShell's `>` writes UTF-16. Otherwise a patch holds its files' own bytes, whatever their encoding.
     let has_mark = [&b"\xff\xfe"[..], b"\xfe\xff", b"\xef\xbb\xbf"].iter().any(|mark| text.starts_with(mark));
     let text = if has_mark { cordon_findings::decode(&text).into_bytes() } else { text };
-    let text = text.replace("\r\n", "\n");
+    let is_coloured = text.starts_with(b"\x1b[");
+    let text = if is_coloured { anstream::adapter::strip_bytes(&text).into_vec() } else { text };
+    let mut text = text.replace("\r\n", "\n");
+    // An editor may have dropped the last line end. A file that lacks its own is marked as such.
+    text.extend(text.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
     let is_git = text.lines().any(|line| line.starts_with(b"diff --git "));
     let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
     let patches: Vec<_> = PatchSet::parse_bytes(&text, options)

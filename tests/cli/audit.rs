@@ -50,6 +50,16 @@ fn exit_codes_follow_the_findings_and_the_gaps() {
 }
 
 #[test]
+fn a_secret_is_masked_even_if_its_rule_is_left_out() {
+    let site = Site::with(&[(
+        "p.st",
+        "PROGRAM P VAR Password : STRING; x : INT; END_VAR\nPassword := 'Hunter2Secret'; x := 1 / 0;\nEND_PROGRAM",
+    )]);
+    let printed = site.run("audit --select plc/division-by-zero").out;
+    assert!(printed.contains("x := 1 / 0") && !printed.contains("Hunter2"), "{printed}");
+}
+
+#[test]
 fn bad_input_is_named_and_the_rest_is_audited() {
     let site = Site::with(&[
         ("flow.st", DIVISION),

@@ -161,6 +161,9 @@ fn a_patch_is_reviewed_whether_or_not_it_is_applied() {
     ["mail", "crlf"].into_iter().for_each(check);
 
     let piped = |patch: &str| finish(&mut site.command("review --patch -"), patch);
+    let unended =
+        "\x1b[1m--- a/old.v\x1b[m\n+++ b/old.v\n@@ -1 +1 @@\n-module old; endmodule\n+module new; endmodule";
+    assert_eq!(piped(unended).code, 0);
     piped("no patch").assert_fails("no unified diff");
     piped("--- a/old.v\n+++ b/old.v\n@@ -1 +1 @@\n-other\n+text\n").assert_fails("does not apply to old.v");
     piped("--- /dev/null\n+++ b/../out.st\n@@ -0,0 +1 @@\n+x\n").assert_fails("outside");
