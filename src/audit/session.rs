@@ -59,7 +59,17 @@ pub fn confine(config: &Config, writable: impl IntoIterator<Item = PathBuf>) -> 
         // If it cannot be made, whatever needs it will say so.
         let _ = platform::create_private_folder(&config.data);
     }
-    let writable = Vec::from_iter(writable.into_iter().chain([config.data.clone(), std::env::temp_dir()]));
+    // A site may have linked a part of it, such as `models`, to a larger disk.
+    let linked = config
+        .data
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|part| part.is_symlink());
+    let writable =
+        Vec::from_iter(writable.into_iter().chain(linked).chain([config.data.clone(), std::env::temp_dir()]));
     rayon::broadcast(|_| cordon_airgap::confine_thread(&writable).is_ok())
         .into_iter()
         .all(|confined| confined)

@@ -42,6 +42,8 @@ impl Store {
         let _alone = files::lock(&data.join("history.lock"))?;
         let mut connection = Connection::open(&path)?;
         connection.busy_timeout(PATIENCE)?;
+        // SQLite's own choice of folder for a large sort may be one that the process cannot write to.
+        connection.pragma_update(None, "temp_store", "memory")?;
         let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
         match version.map_err(|cause| unusable(cause.to_string()))? as usize {
             later if later > MIGRATIONS.len() => {
