@@ -89,10 +89,11 @@ impl Layers {
         self.is_in_policy(key) || (key == "ignore" && self.is_in_policy("select"))
     }
 
-    /// Whether a key's value is as a flag gives it, with commas in a list.
+    /// Whether the policy's value for a key is as a flag gives it, with commas in a list.
     pub fn has_value(&self, key: &str, given: &str) -> bool {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self.0.extract_inner::<Value>(key) {
+            _ if !self.is_in_policy(key) => false,
             Ok(Value::Array(items)) => Vec::from_iter(items.iter().map(text)).join(",") == given,
             Ok(Value::String(own)) => own == given,
             _ => false,

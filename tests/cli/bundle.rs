@@ -31,7 +31,7 @@ fn a_bundle_installs_into_an_empty_home_with_no_network_and_audits_with_its_mode
          cat stick/b.tar.0* | tar x bin/cordon
          bin/cordon bundle install stick/b.tar.001 --key cordon.pub >&2
          rm -r bin stick ../home
-         $HOME/.local/bin/cordon audit {} --trust-model --patches 1 --format json",
+         $HOME/.local/bin/cordon audit {} --trust-model --jobs patch --patches 1 --format json",
         examples()
     );
     let Some(mut unshare) = site.tool("unshare") else { return };
