@@ -45,6 +45,9 @@ const STATEMENT_WORDS: &[&str] = &[
     "asm",
     "__asm__",
     "typeof",
+    "__try",
+    "__except",
+    "__finally",
 ];
 const QUALIFIERS: &[&str] = &[
     "static",
@@ -88,6 +91,7 @@ impl Repair {
                 repair.macros(&code, language == "c");
             }
             "csharp" => drop(repair.conditionals(&tokens(text))),
+            "go" => repair.new_of_values(text),
             "php" => repair.short_echoes(text),
             _ => {}
         }
@@ -102,6 +106,18 @@ impl Repair {
         if range.len() >= with.len() {
             self.blank(range.clone());
             self.text[range.start..range.start + with.len()].copy_from_slice(with.as_bytes());
+        }
+    }
+
+    /// `new` takes a value since Go 1.26, which the grammar allows only of other functions.
+    fn new_of_values(&mut self, text: &str) {
+        for (at, call) in text.match_indices("new(") {
+            let argument = text[at + call.len()..].split(')').next().unwrap_or_default();
+            if argument.contains(['"', '(', ' '])
+                || argument.starts_with(|first: char| first.is_ascii_digit())
+            {
+                self.text[at] = b'N';
+            }
         }
     }
 
@@ -252,6 +268,15 @@ impl Repair {
                     && is_name(after)
                     && (PRIMITIVES.contains(&before) || QUALIFIERS.contains(&before))
                     && in_function =>
+                {
+                    erased = Some("")
+                }
+                // A calling convention, as in `(WINAPI *name)(int)`.
+                _ if is_macro
+                    && before == "("
+                    && text(index + 1) == "*"
+                    && is_name(index + 2)
+                    && [text(index + 3), text(index + 4)] == [")", "("] =>
                 {
                     erased = Some("")
                 }

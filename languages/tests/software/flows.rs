@@ -146,6 +146,21 @@ func handle(w http.ResponseWriter, r *http.Request) {
 }
 
 #[test]
+fn a_builder_keeps_its_bound_values_apart_from_its_text() {
+    let text = "
+package main
+import \"net/http\"
+type query struct { text string; args []any }
+func (q *query) with(value string) *query { q.args = append(q.args, value); return q }
+func (q *query) run() { db.Query(q.text, q.args...) }
+func handle(r *http.Request) {
+    q := &query{text: \"SELECT 1 WHERE a = $1 AND b = $2\"}
+    q.with(r.FormValue(\"a\")).with(r.FormValue(\"b\")).run()
+}";
+    check(&[("main.go", text)]);
+}
+
+#[test]
 fn csharp_follows_models_and_knows_numbers_and_enumerations() {
     check(&[(
         "Files.cs",

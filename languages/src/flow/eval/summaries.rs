@@ -359,6 +359,14 @@ fn substitute(value: &Value, actuals: &[Option<Argument>]) -> Value {
             let same = actual.loosened().cleaned(inner.cleaned).named(own.path, own.exact).knowing(known);
             result =
                 same.with_memory(value.memory()).edit(|facts| facts.target = facts.target.or(value.target));
+        } else if inner.marks == 0 && value.text().is_none() && !actual.parts.is_empty() {
+            // It is that object with some parts changed, as a builder returns itself. The others stay apart.
+            let others = actual.parts.iter().filter(|(key, _)| value.listed(*key).is_none());
+            result = others.fold(result, |result, (key, part)| {
+                let part = result.part(*key).join(&part.clone().loosened().cleaned(inner.cleaned));
+                result.with_part(*key, part)
+            });
+            result = result.tainted(actual.taints.iter().map(|outer| outer.through(inner)));
         } else {
             result = result.tainted(actual.all_taints().iter().map(|outer| outer.through(inner)));
         }
