@@ -7,7 +7,7 @@ use crate::site::{CLEAN, DIVISION, Site, each, examples, find, finish};
 #[test]
 fn the_example_plant_gives_cited_findings() {
     let site = Site::with(&[]);
-    let run = finish(site.command("audit --format json").arg(examples()), "");
+    let run = finish(site.command("audit --ignore software --format json").arg(examples()), "");
     let report = run.json();
     assert_eq!((run.code, &report["verdict"], &report["complete"]), (2, &json!("red"), &json!(true)));
     let rules =
