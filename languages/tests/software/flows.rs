@@ -196,6 +196,12 @@ fn c_reports_only_what_holds_on_every_path() {
         "a.c",
         "
 #define SIZE 8
+#define RUN system
+#define LINE text
+void run(void) {
+    char *text = getenv(\"JOB\");
+    RUN(LINE); // BAD
+}
 static void fill(char *to) { memset(to, 0, 16); }
 void sizes(void) {
     char small[SIZE], large[16];

@@ -320,7 +320,9 @@ pub(super) fn essence(library: &Library, value: &Value, depth: usize) -> Value {
             false => spilt.extend(part.all_taints().into_iter().filter(Taint::is_input)),
         }
     }
-    let is_named = value.exact || library.knows_path(value.path);
+    // A C macro may stand for any name.
+    let is_macro = library.dialect.pointers && value.path == Path::of(value.path.last());
+    let is_named = value.exact || is_macro || library.knows_path(value.path);
     let path = if is_named { value.path } else { Path::NONE };
     let length = value.length.filter(|_| parts.len() == value.parts.len());
     Value::from(Facts { parts, length, path, ..Facts::clone(&value) }).tainted(spilt)
