@@ -54,7 +54,12 @@ impl Session<'_> {
         }
         let given = request.include_dirs.iter().map(|folder| workspace.relative(folder));
         settled.preferences.include_dirs.splice(..0, given.collect::<Result<Vec<_>, _>>()?);
-        let run = Run::start(self, request, settled, &target.root, watcher)?;
+        let mut run = Run::start(self, request, settled, &target.root, watcher)?;
+        // From one review to the next, most files are the same. The cache holds what they say, so it is private.
+        let parsed = self.config.data.join("cache/parsed");
+        if crate::platform::create_private_folder(&parsed).is_ok() {
+            run.checks.software.cache = cordon_languages::Cache::on_disk(&parsed);
+        }
 
         let changes = comparison.changes();
         let analyse =
