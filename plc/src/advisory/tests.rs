@@ -63,7 +63,7 @@ fn an_imported_advisory_gives_a_finding_and_none_gives_no_answer() {
     let findings = run(vec![advisory("ControlLogix 5580", "<33")]).findings;
     assert_eq!((findings.len(), findings[0].severity), (1, Severity::High));
     assert!(findings[0].evidence.concat().contains("CVE-0000-0001"));
-    let rows = run(Vec::new()).tables.remove(0).rows;
+    let rows = run(Vec::new()).tables.into_iter().find(|table| table.kind == "device-checks").unwrap().rows;
     assert_eq!(rows.iter().find(|row| row[0] == "device/known-advisory").unwrap()[1], "not checked");
 }
 
