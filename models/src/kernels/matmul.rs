@@ -226,7 +226,7 @@ mod tests {
     /// A row times itself fills a narrow sum the most.
     #[test]
     fn no_chained_sum_overflows() {
-        let spiky = |at: usize, value: &f32| if at % 16 == 0 { value.signum() } else { 0.0 };
+        let spiky = |at: usize, value: &f32| if at.is_multiple_of(16) { value.signum() } else { 0.0 };
         let (noisy, signs) = (noise(5, COLUMNS), |value: &f32| value.signum());
         let rows: [Vec<f32>; 4] = [
             vec![1.0; COLUMNS],
