@@ -38,6 +38,10 @@ impl Analysis {
         describe::sort(&mut outcome.findings, &tree.sources);
         let unreported = unreported_secrets(&tree.sources, &outcome, &settled.preferences.selection);
         let shown = describe::mask_secrets(&tree.sources, outcome.findings.iter().chain(&unreported));
+        let secrets =
+            outcome.findings.iter().chain(&unreported).flat_map(|found| found.secret_texts(&tree.sources));
+        let secrets: Vec<String> = secrets.map(str::to_owned).collect();
+        describe::mask_remarks(&mut outcome.findings, &secrets);
         let mut files = coverage::file_entries(&tree, &outcome);
         let analysed = given.iter().map(|&id| tree.sources[tree.sources[id].archive().unwrap_or(id)].path());
         let analysed: HashSet<&str> = analysed.collect();

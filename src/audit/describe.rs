@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use cordon_findings::{Edit, Finding, Source, SourceId, Sources, Span};
 use sha2::{Digest, Sha256};
 
@@ -51,6 +51,20 @@ pub fn mask_secrets<'a>(sources: &Sources, findings: impl Iterator<Item = &'a Fi
             .replace_range(source.clamp(secret), &stars);
     }
     masked.into_iter().fold(sources.clone(), |sources, (id, text)| sources.with_text(id, text))
+}
+
+/// A rule's message may quote code, as a site's own does with `$NAME`, and so may its label, evidence and help.
+pub fn mask_remarks(findings: &mut [Finding], secrets: &[String]) {
+    let Ok(finder) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(secrets) else {
+        return;
+    };
+    let stars = vec!["********"; secrets.len()];
+    for Finding { message, label, evidence, help, related, .. } in findings {
+        let labels = related.iter_mut().map(|other| &mut other.label);
+        for text in [message].into_iter().chain(label).chain(evidence).chain(help).chain(labels) {
+            *text = finder.replace_all(text, &stars);
+        }
+    }
 }
 
 pub fn entries(findings: &[Finding], sources: &Sources) -> Vec<FindingEntry> {

@@ -22,6 +22,7 @@ const OTHER_CODE: &[(&str, &[&str])] = &[
     ("vhdl", &["vhd", "vhdl"]),
     ("netlist", &["edf", "edif", "edn", "dcp", "ngc", "qxp", "qdb"]),
     ("web template", &["jsp", "aspx", "ascx", "cshtml", "razor", "erb", "vue", "svelte"]),
+    ("notebook", &["ipynb"]),
     ("perl", &["pl", "pm"]),
     ("powershell", &["ps1", "psm1"]),
     ("visual basic", &["vb", "vbs", "bas"]),

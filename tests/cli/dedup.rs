@@ -54,10 +54,11 @@ fn an_audit_leaves_these_rules_out_and_does_not_call_their_findings_fixed() {
 }
 
 #[test]
-fn only_the_safe_removals_are_applied_unasked() {
+fn no_removal_is_applied_unasked() {
     let kept = "def _last():\r\n    return 1\r\n    print('never')\r\n\r\n_last()\r\n";
     let site = Site::with(&[("a.py", &format!("def _old():\r\n    pass\r\n\r\n{kept}"))]);
-    site.run("dedup --fix --yes");
+    assert_eq!(site.json("dedup --fix --yes")["fixing"]["applied"], serde_json::json!([]));
+    site.run("dedup --fix --yes --unsafe-fixes --ignore dedup/unreachable-code");
     assert_eq!(site.read("a.py"), kept.as_bytes());
     assert_eq!(each(&site.json("dedup")["findings"], "rule"), ["dedup/unreachable-code"]);
 }

@@ -73,3 +73,22 @@ fn a_trees_own_rules_add_findings_and_cannot_replace_a_built_in_one() {
         (vec!["software/xss a.php:2".into()], &false.into())
     );
 }
+
+#[test]
+fn a_secret_is_masked_in_the_message_of_a_rule_that_quotes_it() {
+    let rule = "id: telnet\nlanguage: python\nmessage: Telnet $A\nrule:\n  pattern: login($A)\n";
+    let site = Site::with(&[
+        ("a.py", "password = \"Zq8vLk29xTwC\"\nlogin(\"Zq8vLk29xTwC\")\n"),
+        (".cordon/rules/t.yml", rule),
+    ]);
+    let printed = site.run("audit --no-analyzers").out;
+    assert!(printed.contains("Telnet \"*") && !printed.contains("Zq8v"), "{printed}");
+}
+
+#[test]
+fn escaping_for_a_page_does_not_make_a_command_safe() {
+    let code = "const cp = require('child_process');\napp.get('/', (req, res) => {\n  const name = escapeHtml(req.query.name);\n  \
+                res.send('<b>' + name);\n  cp.exec('ls ' + name);\n});\n";
+    let report = Site::with(&[("a.js", code)]).audit("--no-analyzers");
+    assert_eq!(crate::site::each(&report["findings"], "rule"), ["software/command-injection"]);
+}

@@ -122,7 +122,6 @@ fn digest(source: &Source, verilog: &dyn Fn(&str) -> Option<&'static str>) -> (D
         }
     };
     syntax.account(source, coverage);
-    let is_sound = coverage.gaps.is_empty() && coverage.notes.is_empty();
     let symbols = FileSymbols::of(&syntax, source.id());
     digest.stream = Some(software::stream(source, &syntax, &symbols));
     if !software::is_test(source) {
@@ -131,7 +130,7 @@ fn digest(source: &Source, verilog: &dyn Fn(&str) -> Option<&'static str>) -> (D
         let mut calls: FxHashMap<&str, Vec<Span>> = FxHashMap::default();
         symbols.calls.iter().for_each(|call| calls.entry(&call.name).or_default().push(call.span));
         for function in Function::all(source, &syntax, &symbols) {
-            digest.unused.extend(unused_function::suspect(&function, is_sound));
+            digest.unused.extend(unused_function::suspect(&function));
             let calls = calls.get(function.definition.name.as_str()).map_or(&[][..], Vec::as_slice);
             digest.functions.push(Defined {
                 span: function.definition.span,

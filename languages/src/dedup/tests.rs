@@ -148,8 +148,8 @@ fn a_function_that_any_file_names_is_used_and_generated_code_is_left_out() {
 fn an_unused_function_goes_with_its_comment() {
     let rule = "/unused-function";
     let text = "//! Top.\r\n\r\n/// Old.\r\nfn old() {\r\n}\r\n\r\nfn main() {}\r\n";
-    assert_eq!(fixed("a.rs", text, rule), Some(("//! Top.\r\n\r\nfn main() {}\r\n".to_owned(), true)));
-    assert_eq!(fixed("a.ts", "const a = () => 1;\nrun();\n", rule), Some(("run();\n".to_owned(), true)));
+    assert_eq!(fixed("a.rs", text, rule), Some(("//! Top.\r\n\r\nfn main() {}\r\n".to_owned(), false)));
+    assert_eq!(fixed("a.ts", "const a = () => 1;\nrun();\n", rule), Some(("run();\n".to_owned(), false)));
     assert_eq!(fixed("a.py", "def old(): pass\n", rule), Some((String::new(), false)));
     assert_eq!(fixed("a.py", "class A:\n    def _old(self): pass\n", rule), None);
     assert_eq!(fixed("a.ts", "const a = () => 1, b = 2;\n", rule), None);

@@ -38,6 +38,19 @@ impl RuleSet {
         *SET
     }
 
+    /// Those that a function meets whose name says that it cleans or validates. `says` tells whether the name holds
+    /// one of some words: what is made safe for one language is not so for another.
+    pub fn cleaned_by(says: &dyn Fn(&[&str]) -> bool) -> Self {
+        let subjects: [(&[&str], &[&Check]); 3] = [
+            (&["html", "xss", "attr", "xml", "email"], &[&xss::CHECK, &xpath_injection::CHECK]),
+            (&["sql"], &[&sql_injection::CHECK]),
+            (&["shell"], &[&super::command_injection::CHECK]),
+        ];
+        let named = subjects.into_iter().filter(|(words, _)| says(words)).map(|(_, checks)| Self::of(checks));
+        let others = Self::of(&[&super::trust_boundary::CHECK]);
+        named.reduce(BitOr::bitor).map_or_else(Self::injections, |named| named | others)
+    }
+
     /// Those that local input can break too.
     pub fn local() -> Self {
         static SET: LazyLock<RuleSet> = LazyLock::new(|| RuleSet::filtered(|flow| flow.local.is_some()));

@@ -74,8 +74,7 @@ pub struct Suspect {
     fix: Option<Fix>,
 }
 
-/// `is_sound` says that the file was parsed whole, as it stands.
-pub fn suspect(function: &Function, is_sound: bool) -> Option<Suspect> {
+pub fn suspect(function: &Function) -> Option<Suspect> {
     let Function { definition, source, language, .. } = *function;
     let is_free = definition.kind == DefinitionKind::Function;
     let is_header = source.suffix().starts_with('h') || source.suffix() == "pyi";
@@ -86,10 +85,6 @@ pub fn suspect(function: &Function, is_sound: bool) -> Option<Suspect> {
     if is_offered || is_header || is_marked || function.is_called_unseen() {
         return None;
     }
-    // Go rejects an import that is no longer used, the functions of a plain script are global, and any Python class
-    // may be mixed into another.
-    let may_matter = matches!((language, is_free), ("go" | "javascript", _) | ("python", false));
-    let safe = is_sound && !definition.exported && !may_matter;
     let removal = function.removal().map(|span| Edit { span, replacement: String::new() });
     let code = function.node.descendants().filter(|node| node.is_leaf() && node.is_named());
     let inner =
@@ -101,7 +96,8 @@ pub fn suspect(function: &Function, is_sound: bool) -> Option<Suspect> {
         symbol: definition.qualified.clone(),
         is_public: definition.exported,
         is_free,
-        fix: removal.map(|edit| Fix { edits: vec![edit], safe }),
+        // Reflection, a macro or the runtime may call it under a name that stands nowhere.
+        fix: removal.map(|edit| Fix { edits: vec![edit], safe: false }),
     })
 }
 
@@ -123,6 +119,6 @@ impl Suspect {
                     "remove it, or call it"
                 })
                 .symbol(self.symbol);
-        Some(Finding { fix: self.fix.map(|fix| Fix { safe: fix.safe && !is_reflective, ..fix }), ..finding })
+        Some(Finding { fix: self.fix, ..finding })
     }
 }

@@ -276,14 +276,14 @@ impl<'a> Evaluator<'a> {
             words(site.name.text()).any(|word| list.iter().any(|own| own.eq_ignore_ascii_case(word)))
         };
         if says(&self.library.words.sanitiser) {
-            return result.cleaned(RuleSet::injections());
+            return result.cleaned(RuleSet::cleaned_by(&says));
         }
         if !says(&self.library.words.validator) {
             return result;
         }
         let tested = site.arguments.iter().filter(|argument| argument.value.parts.is_empty());
         let cleared: Vec<_> =
-            tested.flat_map(|argument| argument.value.clearances(RuleSet::injections())).collect();
+            tested.flat_map(|argument| argument.value.clearances(RuleSet::cleaned_by(&says))).collect();
         if says(&self.library.words.predicate) {
             let is_negative = says(&["not", "no"]);
             return result.proving(shows(!is_negative, cleared).proof());
