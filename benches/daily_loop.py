@@ -4,7 +4,8 @@
 Usage: daily_loop.py CORDON SUFFIXES=FOLDER...
 
 For each folder, the files with these suffixes (such as `.v,.sv`) are copied into a new repository, in path order, until
-it has 100,000 lines. The commit under review adds a line to the file of median size.
+it has 100,000 lines. Each commit then adds two empty lines to one of the files of about median size, and is reviewed.
+The first review starts with an empty data folder.
 """
 
 import os
@@ -25,8 +26,8 @@ def git(repository: Path, *arguments: str) -> None:
     subprocess.run(["git", *identity, *arguments], cwd=repository, check=True, capture_output=True)
 
 
-def prepare(folder: Path, suffixes: list[str], repository: Path) -> tuple[int, int]:
-    """Returns how many files and lines the repository has."""
+def prepare(folder: Path, suffixes: list[str], repository: Path) -> dict[Path, int]:
+    """Returns each file of the repository, with its lines."""
     sizes: dict[Path, int] = {}
     for path in sorted(folder.rglob("*")):
         if sum(sizes.values()) < LINES and path.is_file() and path.suffix.lower() in suffixes:
@@ -37,22 +38,22 @@ def prepare(folder: Path, suffixes: list[str], repository: Path) -> tuple[int, i
     git(repository, "init")
     git(repository, "add", "--all", "--force")
     git(repository, "commit", "--message", "Start")
-    changed = sorted(sizes, key=lambda path: sizes[path])[len(sizes) // 2]
+    git(repository, "gc")
+    return sizes
+
+
+def milliseconds(command: list[str], repository: Path) -> float:
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
+    if done.returncode not in (0, 2, 3):
+        sys.exit(done.stderr)
+    return (time.perf_counter() - start) * 1000
+
+
+def commit_and_review(cordon: Path, repository: Path, changed: Path) -> float:
     changed.write_bytes(changed.read_bytes() + b"\n\n")
     git(repository, "commit", "--all", "--message", "Change one file")
-    git(repository, "gc")
-    return len(sizes), sum(sizes.values())
-
-
-def milliseconds(command: list[str], repository: Path) -> list[float]:
-    def once() -> float:
-        start = time.perf_counter()
-        done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
-        if done.returncode not in (0, 2, 3):
-            sys.exit(done.stderr)
-        return (time.perf_counter() - start) * 1000
-
-    return [once() for _ in range(RUNS)]
+    return milliseconds([str(cordon), "review", "--no-model", "--no-analyzers"], repository)
 
 
 def main(cordon: Path, projects: list[str]) -> None:
@@ -63,10 +64,12 @@ def main(cordon: Path, projects: list[str]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             repository = Path(scratch, "project")
             os.environ["CORDON_HOME"] = str(Path(scratch, "home"))
-            files, lines = prepare(Path(folder), suffixes.lower().split(","), repository)
-            first, *later = milliseconds([str(cordon), "review", "--no-model", "--no-analyzers"], repository)
+            sizes = prepare(Path(folder), suffixes.lower().split(","), repository)
+            files, lines = len(sizes), sum(sizes.values())
+            middling = sorted(sizes, key=sizes.__getitem__)[files // 2 :][:RUNS]
+            first, *later = [commit_and_review(cordon, repository, changed) for changed in middling]
             subprocess.run([cordon, "hooks", "install"], cwd=repository, check=True, capture_output=True)
-            hook = statistics.median(milliseconds([".git/hooks/post-commit"], repository))
+            hook = statistics.median(milliseconds([".git/hooks/post-commit"], repository) for _ in range(RUNS))
             times = f"{first:.0f} | {statistics.median(later):.0f} | {hook:.0f}"
             print(f"| {Path(folder).name} | {files} | {lines:,} | {times} |", flush=True)
 

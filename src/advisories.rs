@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
 
-const FILE: &str = "advisories.json";
+pub const FILE: &str = "advisories.json";
 
 pub struct Store {
     folder: PathBuf,

@@ -69,3 +69,20 @@ pub fn slashed(path: &Path) -> String {
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
+
+/// Changes whenever a name, a size or a time does, in a file or beneath a folder.
+pub fn stamp(path: &Path, follows_links: bool) -> String {
+    let mut hash = Sha256::new();
+    for entry in
+        walkdir::WalkDir::new(path).follow_links(follows_links).sort_by_file_name().into_iter().flatten()
+    {
+        hash.update(entry.path().as_os_str().as_encoded_bytes());
+        hash.update(
+            entry
+                .metadata()
+                .map(|facts| format!("\0{} {}\0", facts.len(), platform::change_stamp(&facts)))
+                .unwrap_or_default(),
+        );
+    }
+    hex::encode(hash.finalize())
+}

@@ -20,6 +20,8 @@ pub struct Analysis {
     pub shown: Sources,
     /// Its findings are sorted, worst first.
     pub outcome: Outcome,
+    /// The outcome's findings, and after them those that are left out but hold a secret.
+    pub secrets: Vec<Finding>,
     /// One for each of the outcome's findings, in the same order.
     pub entries: Vec<FindingEntry>,
     pub files: Vec<FileEntry>,
@@ -37,11 +39,10 @@ impl Analysis {
             run.analyzers.apply(&tree, side, settled, &mut outcome);
         describe::sort(&mut outcome.findings, &tree.sources);
         let unreported = unreported_secrets(&tree.sources, &outcome, &settled.preferences.selection);
-        let shown = describe::mask_secrets(&tree.sources, outcome.findings.iter().chain(&unreported));
-        let secrets =
-            outcome.findings.iter().chain(&unreported).flat_map(|found| found.secret_texts(&tree.sources));
-        let secrets: Vec<String> = secrets.map(str::to_owned).collect();
-        describe::mask_remarks(&mut outcome.findings, &secrets);
+        let secrets: Vec<Finding> = outcome.findings.iter().cloned().chain(unreported).collect();
+        let shown = describe::mask_secrets(&tree.sources, secrets.iter());
+        let texts = secrets.iter().flat_map(|found| found.secret_texts(&tree.sources)).map(str::to_owned);
+        describe::mask_remarks(&mut outcome.findings, &Vec::from_iter(texts));
         let mut files = coverage::file_entries(&tree, &outcome);
         let analysed = given.iter().map(|&id| tree.sources[tree.sources[id].archive().unwrap_or(id)].path());
         let analysed: HashSet<&str> = analysed.collect();
@@ -49,7 +50,7 @@ impl Analysis {
         coverage::exclude_unchecked(others, &settled.preferences.selection);
         let mut entries = describe::entries(&outcome.findings, &shown);
         let idle_waivers = waivers::apply(&outcome, &mut entries, &shown, settled);
-        Self { tree, shown, outcome, entries, files, idle_waivers, analyzers, problems }
+        Self { tree, shown, outcome, secrets, entries, files, idle_waivers, analyzers, problems }
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn finish(&self, target: &Target, analysis: Analysis, scope: Scope) -> Result<Report> {
-        let Analysis { tree, shown, mut outcome, entries, files, idle_waivers, analyzers, problems } =
+        let Analysis { tree, shown, mut outcome, entries, files, idle_waivers, analyzers, problems, .. } =
             analysis;
         let Session { config, models, options, .. } = self.session;
         let mut report = Report { files, findings: entries, idle_waivers, analyzers, ..self.empty_report() };

@@ -8,6 +8,7 @@ mod cite;
 mod coverage;
 mod dedup;
 mod describe;
+mod earlier;
 mod finish;
 pub mod model;
 mod preferences;

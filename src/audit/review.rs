@@ -8,6 +8,7 @@ use cordon_reviewer::{Change, ChangedFile};
 
 use super::analysis::Analysis;
 use super::analyzers::Side;
+use super::earlier::Earlier;
 use super::finish::{Run, Scope};
 use super::preferences::Settled;
 use super::{Request, Session, Watcher};
@@ -62,25 +63,28 @@ impl Session<'_> {
         }
 
         let changes = comparison.changes();
-        let analyse =
-            |files, side| Analysis::of(Tree::of(files, &run.settled.preferences.exclude), &run, &side);
+        // Analyzers look only at the changed files, so what they said of a side does not hold for the next change.
+        let earlier =
+            (!run.analyzers.may_report()).then(|| Earlier::open(self.config, &run.settled)).flatten();
+        let read = |files| Tree::of(files, &run.settled.preferences.exclude);
         let new = || {
-            analyse(
-                &comparison.new,
-                Side::New(changes.iter().filter_map(|file| file.new.as_deref()).collect()),
-            )
+            let side = Side::New(changes.iter().filter_map(|file| file.new.as_deref()).collect());
+            Analysis::of(read(&comparison.new), &run, &side)
         };
         let old = || {
-            analyse(
-                &comparison.old,
-                Side::Old(changes.iter().filter_map(|file| file.old.as_deref()).collect()),
-            )
+            let side = Side::Old(changes.iter().filter_map(|file| file.old.as_deref()).collect());
+            let (tree, analyse) = (read(&comparison.old), |tree| Analysis::of(tree, &run, &side));
+            match &earlier {
+                Some(earlier) => earlier.recall(tree, analyse),
+                None => analyse(tree),
+            }
         };
         // One after the other, the two sides share the parsing of software. Nothing else is shared, or fills every core.
         let is_software = |path: &&String| cordon_languages::format_by_suffix(path).is_some();
         let is_mostly_software = 2 * comparison.new.keys().filter(is_software).count()
             > comparison.new.keys().filter(|path| may_be_code(path)).count();
         let (new, old) = if is_mostly_software { (new(), old()) } else { rayon::join(new, old) };
+        earlier.iter().for_each(|earlier| earlier.keep(&new));
         let reviewed = Reviewed::new(&comparison, &old, &new);
         run.finish(&target, new, Scope::Change(&reviewed, &workspace.commits_to(&comparison)))
     }
@@ -99,7 +103,7 @@ impl Reviewed {
         let pairs = pair(&before, &new.entries, &|_| false);
         // Masked, two secrets of one length look alike.
         let secrets = |side: &Analysis, index: usize| {
-            Vec::from_iter(side.outcome.findings[index].secret_texts(&side.tree.sources).map(str::to_owned))
+            Vec::from_iter(side.secrets[index].secret_texts(&side.tree.sources).map(str::to_owned))
         };
         let standing = |(index, entry): (usize, &FindingEntry)| match pairs[index] {
             None | Some((_, Likeness::Worse)) => Standing::Introduced,

@@ -4,11 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
-
 use crate::error::{At, Error, Result};
-use crate::platform;
+use crate::files;
 use crate::store::Store;
 
 /// How long a file or folder must stay as it is before it is taken to be copied whole.
@@ -48,7 +45,7 @@ impl Drops {
         for folder in &self.folders {
             let entries = folder.read_dir().at(folder).map_err(|cause| unreachable = Err(cause));
             for entry in entries.into_iter().flatten().flatten().filter(is_a_delivery) {
-                let (path, stamp) = (entry.path(), stamp(&entry.path()));
+                let (path, stamp) = (entry.path(), files::stamp(&entry.path(), false));
                 match self.seen.get_mut(&path).filter(|sighting| sighting.stamp == stamp) {
                     None => drop(
                         self.seen.insert(path, Sighting { stamp, since: Instant::now(), offered: false }),
@@ -71,19 +68,4 @@ fn is_a_delivery(entry: &std::fs::DirEntry) -> bool {
     let is_unfinished =
         name.starts_with(['.', '~']) || UNFINISHED.contains(&cordon_findings::suffix(&name).as_str());
     !is_unfinished && entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir())
-}
-
-/// Changes whenever a name, a size or a time does.
-fn stamp(path: &Path) -> String {
-    let mut hash = Sha256::new();
-    for entry in WalkDir::new(path).sort_by_file_name().into_iter().flatten() {
-        hash.update(entry.path().as_os_str().as_encoded_bytes());
-        hash.update(
-            entry
-                .metadata()
-                .map(|facts| format!("\0{} {}\0", facts.len(), platform::change_stamp(&facts)))
-                .unwrap_or_default(),
-        );
-    }
-    hex::encode(hash.finalize())
 }

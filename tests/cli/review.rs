@@ -242,3 +242,26 @@ fn a_change_cannot_switch_off_its_own_check() {
     site.run("review HEAD..HEAD~1").assert_fails("nothing to review");
     assert!(site.run("review --branch").out.contains("no file differs"));
 }
+
+#[test]
+fn a_review_is_the_same_whether_or_not_the_old_side_was_kept() {
+    let login = "PROGRAM P VAR Password : STRING; END_VAR\nPassword := 'Hunter2Secret';\nEND_PROGRAM\n";
+    let site = Site::repository(&[("p.st", login), ("a.st", DIVISION), ("cut.L5X", "<RSLogix5000Content>")]);
+    let review = |flags: &str| {
+        let mut report = site.json(&format!("review --no-history --no-analyzers {flags}"));
+        report["run"].take();
+        report
+    };
+    review("");
+    review("--select rtl");
+    assert_eq!(site.sh("ls ../home/cache/sides | wc -l; ! grep -r Hunter2 ../home").trim(), "2");
+    site.commit(&[
+        ("p.st", &login.replace("Hunter2", "Fisher7")),
+        ("a.st", "// gone"),
+        ("gate.v", EVENT_LIST),
+    ]);
+    let recalled = review("");
+    std::fs::remove_dir_all(site.path("../home/cache")).unwrap();
+    assert_eq!((places(&recalled).len(), each(&recalled["fixed"], "path")), (2, vec!["a.st"]));
+    assert_eq!(recalled, review(""));
+}
