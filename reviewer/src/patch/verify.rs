@@ -45,6 +45,7 @@ impl Context<'_> {
                 || self.invents_name(old, new)
                 || self.overwrites(old, new)
                 || self.hides(old, new)
+                || has_equal_arms(new) && !has_equal_arms(old)
                 || inverts_inequality(old, new))
     }
 
@@ -127,6 +128,17 @@ impl Context<'_> {
     fn quoted_names(&self, text: &str) -> BTreeSet<String> {
         text.split('`').skip(1).step_by(2).flat_map(|code| names(self.language, code)).collect()
     }
+}
+
+/// The faulty statement in both arms of a test is as faulty as it was, though a rule may lose track of it.
+fn has_equal_arms(code: &str) -> bool {
+    let is_else = |line: &str| {
+        let words = line.split(|letter: char| !letter.is_alphanumeric());
+        words.filter(|word| !["", "begin", "end"].contains(word)).map(str::to_lowercase).eq(["else"])
+    };
+    let lines: Vec<&str> =
+        code.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).collect();
+    lines.windows(3).any(|three| is_else(three[1]) && three[0] == three[2])
 }
 
 /// `a <> b` becomes `ABS(a - b) < 0.01`, which means the opposite.
@@ -249,6 +261,13 @@ mod tests {
         ] {
             assert!(!accepted(new), "{new}");
         }
+    }
+
+    #[test]
+    fn a_test_that_guards_nothing_is_no_repair() {
+        let c = context(Language::Software("c"), "", "");
+        assert!(c.is_repair("a[i] = 0;", "if (i < 16) {\n a[i] = 0;\n}"));
+        assert!(!c.is_repair("a[i] = 0;", "if (i >= 16) {\n a[i] = 0;\n} else {\n a[i] = 0;\n}"));
     }
 
     #[test]
