@@ -37,7 +37,7 @@ pub fn rules() -> &'static [&'static Rule] {
 
 /// The format that a file name alone promises.
 pub fn format_by_suffix(path: &str) -> Option<&'static str> {
-    match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+    match cordon_findings::suffix(path).as_str() {
         "v" | "vh" | "vp" | "vg" | "vlog" | "verilog" => Some("verilog"),
         "sv" | "svh" | "svp" | "sva" | "svi" => Some("systemverilog"),
         _ => None,

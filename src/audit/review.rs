@@ -13,7 +13,7 @@ use super::finish::{Run, Scope};
 use super::preferences::Settled;
 use super::{Request, Session, Watcher};
 use crate::error::Result;
-use crate::git::{Comparison, Subject, Workspace, project_file};
+use crate::git::{Comparison, FileChange, Subject, Workspace, project_file};
 use crate::input::{Target, Tree, may_be_code};
 use crate::report::pairing::{Likeness, pair, unpaired};
 use crate::report::{ChangeEntry, Exemption, FileEntry, FindingEntry, FixedEntry, Report, State};
@@ -85,14 +85,13 @@ impl Session<'_> {
             > comparison.new.keys().filter(|path| may_be_code(path)).count();
         let (new, old) = if is_mostly_software { (new(), old()) } else { rayon::join(new, old) };
         earlier.iter().for_each(|earlier| earlier.keep(&new));
-        let reviewed = Reviewed::new(&comparison, &old, &new);
+        let reviewed = Reviewed::new(&comparison, &changes, &old, &new);
         run.finish(&target, new, Scope::Change(&reviewed, &workspace.commits_to(&comparison)))
     }
 }
 
 impl Reviewed {
-    fn new(comparison: &Comparison, old: &Analysis, new: &Analysis) -> Self {
-        let changes = comparison.changes();
+    fn new(comparison: &Comparison, changes: &[FileChange], old: &Analysis, new: &Analysis) -> Self {
         let moved =
             changes.iter().filter_map(|change| Some((change.old.as_deref()?, change.new.as_deref()?)));
         let renamed: BTreeMap<&str, &str> = moved.filter(|(old, new)| old != new).collect();

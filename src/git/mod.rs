@@ -11,7 +11,7 @@ mod subject;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use comparison::{Comparison, project_file};
+pub use comparison::{Comparison, FileChange, project_file};
 pub use gix::ObjectId;
 use gix::Repository;
 pub use subject::{Subject, short};

@@ -8,7 +8,7 @@ mod pdf;
 
 use std::collections::HashMap;
 
-use cordon_findings::{Crash, decode, guard, is_binary};
+use cordon_findings::{Crash, decode, guard, is_binary, suffix};
 
 use crate::clause::pattern;
 
@@ -88,10 +88,6 @@ impl From<Crash> for Unreadable {
 
 pub fn is_document(name: &str) -> bool {
     SUFFIXES.contains(&suffix(name).as_str())
-}
-
-fn suffix(name: &str) -> String {
-    name.rsplit_once('.').map_or_else(String::new, |(_, suffix)| suffix.to_ascii_lowercase())
 }
 
 pub fn extract(name: &str, bytes: &[u8]) -> Result<Extracted, Unreadable> {
