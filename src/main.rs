@@ -2,6 +2,7 @@
 
 mod advisories;
 mod audit;
+mod broker;
 mod bundle;
 mod catalogue;
 mod cli;

@@ -1,7 +1,6 @@
 //! Chooses and opens the models that a command uses.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,13 +12,10 @@ use cordon_models::{
 use cordon_reviewer::{Loaded, Session};
 
 use crate::config::Config;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 
 /// As a model's name, this means the endpoint of the user's settings.
 pub const ENDPOINT: &str = "endpoint";
-
-/// The hidden subcommand that runs the broker.
-pub const BROKER_COMMAND: &str = "broker";
 
 const ENDPOINT_TIMEOUT_SECONDS: u64 = 120;
 
@@ -60,11 +56,11 @@ impl<'a> Models<'a> {
             key: endpoint.key.clone(),
             ca_file: endpoint.ca_file.clone(),
             allow_public: endpoint.allow_public,
+            section: "endpoint".to_owned(),
+            headers: Vec::new(),
             timeout: Duration::from_secs(endpoint.timeout_seconds.unwrap_or(ENDPOINT_TIMEOUT_SECONDS)),
         };
-        let mut program = Command::new(std::env::current_exe().at("this program")?);
-        program.arg(BROKER_COMMAND);
-        self.broker = Some(Arc::new(Broker::start(program, policy)?));
+        self.broker = Some(Arc::new(crate::broker::start(policy)?));
         Ok(())
     }
 

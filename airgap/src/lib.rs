@@ -9,7 +9,7 @@ mod error;
 mod seal;
 mod signing;
 
-pub use broker::{Broker, Policy, Response, serve};
+pub use broker::{Body, Broker, Policy, Request, Response, serve};
 pub use download::Downloader;
 pub use error::Error;
 pub use seal::{confine_thread, seal};

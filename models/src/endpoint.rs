@@ -60,8 +60,12 @@ impl Endpoint {
             let server = (first + attempt as usize) % servers;
             // Users write the address with and without its `/v1`.
             let version = if self.broker.urls()[server].ends_with("/v1") { "" } else { "/v1" };
-            let sent = self.broker.send(server, &format!("{version}/{path}"), body.map(Value::to_string));
-            let (error, retry, asked) = match sent {
+            let path = format!("{version}/{path}");
+            let request = match body {
+                Some(body) => cordon_airgap::Request::new("POST", path).json(body.to_string()),
+                None => cordon_airgap::Request::new("GET", path),
+            };
+            let (error, retry, asked) = match self.broker.send(server, request) {
                 Ok(response) if response.status / 100 == 2 => return Ok((server, response)),
                 Ok(response) => {
                     let (status, asked) = (response.status, response.retry_after);

@@ -53,7 +53,7 @@ enum Command {
     Config(config::Command),
     /// Print shell completions, or the manual page
     Completions(manual::Arguments),
-    #[command(name = crate::models::BROKER_COMMAND, hide = true)]
+    #[command(name = crate::broker::COMMAND, hide = true)]
     Broker,
 }
 

@@ -1,14 +1,16 @@
 //! The sealed side of the broker.
 
 use std::collections::HashMap;
-use std::io::BufReader;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::{Call, Event, Policy, send};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Call, Event, Policy, Request, send};
 use crate::Error;
 
 /// Where each open call's events go; `None` once the broker has ended.
@@ -59,15 +61,16 @@ impl Broker {
         &self.urls
     }
 
-    /// Posts JSON to, or with no body gets, `path` below the address at `index`. Many threads may call at once.
-    pub fn send(&self, index: usize, path: &str, body: Option<String>) -> Result<Response, Error> {
+    /// Sends it to the address at `index`. Many threads may call at once.
+    pub fn send(&self, index: usize, request: Request) -> Result<Response, Error> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (listener, events) = mpsc::channel();
         lock(&self.listeners).as_mut().ok_or_else(ended)?.insert(id, listener);
-        send(&self.pipe, &Call { id, index, path: path.to_owned(), body })?;
+        send(&self.pipe, &Call { id, index, request })?;
         match events.recv() {
-            Ok(Event::Head { status, retry_after }) => {
-                Ok(Response { status, retry_after, events: Some(events) })
+            Ok(Event::Head { status, headers, retry_after }) => {
+                let body = BufReader::new(Parts { events: Some(events), part: Cursor::default() });
+                Ok(Response { status, retry_after, headers, body })
             }
             Ok(Event::Failed(error)) => Err(error),
             _ => Err(ended()),
@@ -86,12 +89,23 @@ impl Drop for Broker {
 pub struct Response {
     pub status: u16,
     pub retry_after: Option<Duration>,
-    events: Option<Receiver<Event>>,
+    headers: Vec<(String, String)>,
+    body: BufReader<Parts>,
 }
 
 impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    pub fn bytes(mut self) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.body.read_to_end(&mut bytes).map_err(carried)?;
+        Ok(bytes)
+    }
+
     pub fn text(self) -> Result<String, Error> {
-        Ok(self.collect::<Result<Vec<_>, _>>()?.join("\n"))
+        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
     }
 }
 
@@ -99,17 +113,37 @@ impl Iterator for Response {
     type Item = Result<String, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let events = self.events.take()?;
-        match events.recv() {
-            Ok(Event::Line(line)) => {
-                self.events = Some(events);
-                Some(Ok(line))
-            }
-            Ok(Event::End) => None,
-            Ok(Event::Failed(error)) => Some(Err(error)),
-            _ => Some(Err(ended())),
-        }
+        Some((&mut self.body).lines().next()?.map_err(carried))
     }
+}
+
+struct Parts {
+    /// `None` after the last.
+    events: Option<Receiver<Event>>,
+    part: Cursor<Vec<u8>>,
+}
+
+impl Read for Parts {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.part.fill_buf()?.is_empty()
+            && let Some(events) = self.events.take()
+        {
+            match events.recv() {
+                Ok(Event::Part(part)) => {
+                    self.part = Cursor::new(BASE64_STANDARD.decode(part).map_err(io::Error::other)?);
+                    self.events = Some(events);
+                }
+                Ok(Event::End) => {}
+                Ok(Event::Failed(error)) => return Err(io::Error::other(error)),
+                _ => return Err(io::Error::other(ended())),
+            }
+        }
+        self.part.read(buffer)
+    }
+}
+
+fn carried(cause: io::Error) -> Error {
+    cause.downcast().unwrap_or_else(|cause: io::Error| Error::Broker(cause.to_string()))
 }
 
 fn ended() -> Error {
@@ -123,12 +157,12 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Reports name the address, so it may hold no password.
 fn checked_base(url: &str) -> Result<String, Error> {
     if url.contains(['@', '?', '#']) {
-        return Err(Error::refused("the endpoint's address", "it may hold no user name, password or query"));
+        return Err(Error::refused("the configured address", "it may hold no user name, password or query"));
     }
     match url.parse::<ureq::http::Uri>() {
         Ok(uri) if matches!(uri.scheme_str(), Some("http" | "https")) => {
             Ok(url.trim_end_matches('/').to_owned())
         }
-        _ => Err(Error::refused(url, "an endpoint's address starts with http:// or https://")),
+        _ => Err(Error::refused(url, "an address starts with http:// or https://")),
     }
 }

@@ -1,10 +1,13 @@
 //! The broker process itself. It never sees the audited tree.
 
-use std::io::{self, BufRead, BufReader, Stdout};
+use std::fs::File;
+use std::io::{self, Read, Stdout};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
 use ureq::Agent;
 use ureq::config::Config;
 use ureq::http::Uri;
@@ -12,12 +15,13 @@ use ureq::tls::{PemItem, RootCerts};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
-use super::{Call, Event, Policy, send};
+use super::{Body, Call, Event, Policy, Request, send};
 use crate::Error;
 use crate::address::is_on_site;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_BODY_BYTES: u64 = 64 << 20;
+const MAX_BODY_BYTES: u64 = 256 << 20;
+const PART_BYTES: usize = 64 << 10;
 
 /// Reads a policy and then calls from standard input, until it closes.
 pub fn serve() -> Result<(), Error> {
@@ -45,33 +49,54 @@ struct Server {
 impl Server {
     fn relay(&self, call: &Call) -> Result<(), Error> {
         let agent = self.agent.as_ref().map_err(Error::clone)?;
-        let base = self.policy.urls.get(call.index).filter(|_| is_plain_path(&call.path));
-        let base = base.ok_or_else(|| Error::refused(&call.path, "it is not below a configured address"))?;
-        let mut request = ureq::http::Request::builder().uri(format!("{base}{}", call.path));
+        let Request { method, path, headers, body } = &call.request;
+        let base = self.policy.urls.get(call.index).filter(|_| stays_below(path));
+        let base = base.ok_or_else(|| Error::refused(path, "it is not below a configured address"))?;
+        let mut request = ureq::http::Request::builder().method(method.as_str()).uri(format!("{base}{path}"));
+        // A shared front end would take another `Host` to another site.
+        let headers = headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("host"));
+        for (name, value) in self.policy.headers.iter().chain(headers) {
+            request = request.header(name, value);
+        }
         if !self.policy.key.is_empty() {
             request = request.header("Authorization", format!("Bearer {}", self.policy.key));
         }
         let unfit = |_| Error::refused(base, "the key holds a character that a header cannot");
-        let sent = match &call.body {
-            Some(body) => {
-                let post = request.method("POST").header("Content-Type", "application/json");
-                agent.run(post.body(body.as_str()).map_err(unfit)?)
+        let sent = match body {
+            Some(Body::Text(text)) => agent.run(request.body(text.as_str()).map_err(unfit)?),
+            Some(Body::File(path)) => {
+                let file = File::open(path).map_err(|cause| Error::file(path, cause))?;
+                agent.run(request.body(file).map_err(unfit)?)
             }
             None => agent.run(request.body(()).map_err(unfit)?),
         };
         let response = sent.map_err(|cause| match cause {
-            ureq::Error::Other(cause) if cause.is::<OffSite>() => Error::refused(base, cause),
+            ureq::Error::Other(cause) if cause.is::<OffSite>() => {
+                let section = &self.policy.section;
+                Error::refused(
+                    base,
+                    format!("{cause}; set `{section}.allow_public = true` if it is the site's own"),
+                )
+            }
             ureq::Error::Timeout(_) => Error::refused(base, "it did not answer in time"),
             cause => Error::connection(base, cause),
         })?;
 
         let retry_after = response.headers().get("Retry-After").and_then(|value| wait(value.to_str().ok()?));
-        send(&self.pipe, &(call.id, Event::Head { status: response.status().as_u16(), retry_after }))?;
-        let body = response.into_body().into_with_config().limit(MAX_BODY_BYTES).reader();
-        for line in BufReader::new(body).lines() {
-            send(&self.pipe, &(call.id, Event::Line(line.map_err(|cause| Error::connection(base, cause))?)))?;
+        let headers = response.headers().iter();
+        let headers =
+            headers.filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())));
+        let head =
+            Event::Head { status: response.status().as_u16(), headers: headers.collect(), retry_after };
+        send(&self.pipe, &(call.id, head))?;
+        let mut body = response.into_body().into_with_config().limit(MAX_BODY_BYTES).reader();
+        let mut part = vec![0; PART_BYTES];
+        loop {
+            match body.read(&mut part).map_err(|cause| Error::connection(base, cause))? {
+                0 => return Ok(()),
+                length => send(&self.pipe, &(call.id, Event::Part(BASE64_STANDARD.encode(&part[..length]))))?,
+            }
         }
-        Ok(())
     }
 }
 
@@ -114,7 +139,7 @@ struct SiteResolver {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{0} is a public address; set `endpoint.allow_public = true` if it is the site's own")]
+#[error("{0} is a public address")]
 struct OffSite(std::net::IpAddr);
 
 impl SiteResolver {
@@ -139,9 +164,14 @@ impl Resolver for SiteResolver {
 }
 
 /// Nothing that could change the host or climb out of the base address.
-fn is_plain_path(path: &str) -> bool {
-    path.starts_with('/')
-        && path.chars().all(|letter| letter.is_ascii_alphanumeric() || "/_-".contains(letter))
+fn stays_below(path_and_query: &str) -> bool {
+    let path = path_and_query.split('?').next().unwrap_or_default();
+    (path.is_empty() || path.starts_with('/'))
+        && path_and_query.chars().all(|letter| letter.is_ascii_graphic() && letter != '#')
+        && !percent_decode_str(path)
+            .decode_utf8_lossy()
+            .split(['/', '\\', ';'])
+            .any(|segment| segment == "..")
 }
 
 /// `Retry-After` is seconds or a date.
@@ -165,9 +195,13 @@ mod tests {
 
     #[test]
     fn a_path_cannot_leave_its_base() {
-        assert!(is_plain_path("/v1/chat/completions"));
-        for path in ["@other.example/", ".other.example/", ":81/", "/../admin", "/a?b", ""] {
-            assert!(!is_plain_path(path), "{path}");
+        for path in ["/v1/chat/completions", "", "/projects/line%2Fv1.2/notes?page=2", "/compare/a...b"] {
+            assert!(stays_below(path), "{path}");
+        }
+        for path in
+            ["@other.example/", ".other.example/", ":81/", "/../admin", "/a/%2e%2E%2Fb", "/a b", "/a#b"]
+        {
+            assert!(!stays_below(path), "{path}");
         }
     }
 

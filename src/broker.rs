@@ -1,0 +1,17 @@
+//! Starts this program again as a broker.
+
+use std::process::Command;
+
+use cordon_airgap::{Broker, Policy};
+
+use crate::error::{At, Result};
+
+/// The hidden subcommand that runs the broker.
+pub const COMMAND: &str = "broker";
+
+/// It must come before the seal, which a child inherits.
+pub fn start(policy: Policy) -> Result<Broker> {
+    let mut program = Command::new(std::env::current_exe().at("this program")?);
+    program.arg(COMMAND);
+    Ok(Broker::start(program, policy)?)
+}
