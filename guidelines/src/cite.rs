@@ -10,6 +10,7 @@ use crate::clause::{leading_id, pattern, sentences};
 use crate::error::Result;
 use crate::index::{Query, Statistics, terms};
 use crate::library::{Hit, Library, Method, Part};
+use crate::packs;
 use crate::subject::Subject;
 
 /// Hits that are searched for each rule, and of those on its subject, how many are weighed sentence by sentence.
@@ -44,11 +45,13 @@ pub struct Citation {
 impl Library {
     /// The site's clause, if one is relevant enough, and then that of the built-in pack.
     pub fn cite(&self, rule: &Rule) -> Result<Vec<Citation>> {
-        let packs = self.packs()?;
-        let statistics = Statistics([self.keywords(), vec![&packs.segment.keywords]].concat());
-        let built_in = naming(rule, std::slice::from_ref(packs), &statistics)?;
+        let built_in = packs::naming(rule.id).and_then(|hit| opening(&hit));
+        if self.is_empty() {
+            return Ok(Vec::from_iter(built_in));
+        }
+        let statistics = Statistics([self.keywords(), vec![self.packs()?]].concat());
         let own = match naming(rule, &self.parts, &statistics)? {
-            None if !self.parts.is_empty() => self.most_relevant(rule, built_in.as_ref(), &statistics)?,
+            None => self.most_relevant(rule, built_in.as_ref(), &statistics)?,
             named => named,
         };
         Ok(own.into_iter().chain(built_in).collect())
@@ -75,9 +78,9 @@ impl Library {
         let wordings: Vec<&str> =
             [rule.title].into_iter().chain(built_in.map(|cited| cited.quote.as_str())).collect();
         let query = wordings.join(". ");
-        let mut hits = self.search(&query, Method::Hybrid, SEARCHED)?;
+        let asked = self.embed(&query)?;
+        let mut hits = self.search_near(&query, asked.as_deref(), Method::Hybrid, SEARCHED)?;
         hits.retain(|hit| is_about(hit, Subject::of_rule(rule.id)));
-        let asked = self.embedder.as_ref().map(|embedder| embedder.embed(&[query], &())).transpose()?;
         let mut best: Option<Citation> = None;
         for (hit, quote) in
             hits.iter().take(WEIGHED).flat_map(|hit| quotable(hit).into_iter().map(move |quote| (hit, quote)))
@@ -88,9 +91,8 @@ impl Library {
             }
             let shares = wordings.iter().map(|wording| shared_words(wording, &text, statistics));
             let mut relevance = shares.collect::<Result<Vec<_>>>()?.into_iter().fold(0.0, f32::max);
-            if let Some((embedder, asked)) = self.embedder.as_ref().zip(asked.as_ref()) {
-                let similarity: f32 =
-                    asked[0].iter().zip(&embedder.embed(&[text], &())?[0]).map(|(a, b)| a * b).sum();
+            if let Some((asked, said)) = asked.as_ref().zip(self.embed(&text)?) {
+                let similarity: f32 = asked.iter().zip(said).map(|(a, b)| a * b).sum();
                 relevance = (relevance + similarity) / 2.0;
             }
             relevance *= if is_requirement(quote) { 1.0 } else { DESCRIPTION_DISCOUNT };
@@ -104,7 +106,7 @@ impl Library {
 
     /// A sentence that fits some other rule's built-in clause clearly better is about that rule.
     fn is_nearest_rule(&self, rule: &Rule, sentence: &str) -> Result<bool> {
-        let packs = &self.packs()?.segment.keywords;
+        let packs = self.packs()?;
         let statistics = Statistics(vec![packs]);
         let own = packs.search(&Query::mentions(rule.id), 1, &statistics)?;
         let nearest = packs.search(&Query::words(sentence), WEIGHED, &statistics)?;
@@ -124,11 +126,14 @@ fn naming(rule: &Rule, parts: &[Part], statistics: &Statistics) -> Result<Option
         if let Some(&(number, _)) =
             part.segment.keywords.search(&Query::mentions(rule.id), 1, statistics)?.first()
         {
-            let hit = part.hit(number, 1.0, None)?;
-            return Ok(quotable(&hit).first().map(|quote| citation(&hit, quote, 1.0)));
+            return Ok(opening(&part.hit(number, 1.0, None)?));
         }
     }
     Ok(None)
+}
+
+fn opening(hit: &Hit) -> Option<Citation> {
+    quotable(hit).first().map(|quote| citation(hit, quote, 1.0))
 }
 
 /// The share of a wording's words that a sentence holds, with rare words counting most.

@@ -51,6 +51,23 @@ pub struct Hit {
     pub(crate) subjects: Vec<Subject>,
 }
 
+impl Hit {
+    /// With a full score.
+    pub(crate) fn whole(document: &str, sha256: &str, chunk: Chunk) -> Self {
+        Self {
+            document: document.to_owned(),
+            sha256: sha256.to_owned(),
+            section: chunk.section.clone(),
+            page: chunk.page,
+            text: chunk.text.trim_end().to_owned(),
+            score: 1.0,
+            similarity: None,
+            chunk,
+            subjects: Vec::new(),
+        }
+    }
+}
+
 /// A segment and its documents.
 pub(crate) struct Part {
     pub segment: Segment,
@@ -65,24 +82,15 @@ impl Part {
             .iter()
             .find(|document| number.checked_sub(document.chunks as u32).map(|rest| number = rest).is_none());
         let document = document.ok_or_else(|| Error::Index("it holds a chunk of no document".to_owned()))?;
-        Ok(Hit {
-            document: document.name.clone(),
-            sha256: document.sha256.clone(),
-            section: chunk.section.clone(),
-            page: chunk.page,
-            text: chunk.text.trim_end().to_owned(),
-            score,
-            similarity,
-            chunk,
-            subjects: document.subjects.clone(),
-        })
+        let subjects = document.subjects.clone();
+        Ok(Hit { score, similarity, subjects, ..Hit::whole(&document.name, &document.sha256, chunk) })
     }
 }
 
 pub struct Library {
     pub(crate) parts: Vec<Part>,
     pub(crate) embedder: Option<Embedder>,
-    packs: std::sync::OnceLock<Part>,
+    packs: std::sync::OnceLock<Keywords>,
 }
 
 impl Library {
@@ -96,10 +104,10 @@ impl Library {
     }
 
     /// The built-in packs, indexed in memory on first use.
-    pub(crate) fn packs(&self) -> Result<&Part> {
+    pub(crate) fn packs(&self) -> Result<&Keywords> {
         match self.packs.get() {
             Some(packs) => Ok(packs),
-            None => packs::index().map(|packs| self.packs.get_or_init(|| packs)),
+            None => packs::keywords().map(|packs| self.packs.get_or_init(|| packs)),
         }
     }
 
@@ -114,11 +122,24 @@ impl Library {
 
     /// The best chunks, best first.
     pub fn search(&self, text: &str, method: Method, limit: usize) -> Result<Vec<Hit>> {
-        let embedder = self.embedder.as_ref().filter(|_| method != Method::Keywords);
-        let vector = embedder
-            .map(|embedder| embedder.embed(&[text], &()))
-            .transpose()?
-            .map(|one| Vector::new(&one[0]));
+        let meaning = if method == Method::Keywords { None } else { self.embed(text)? };
+        self.search_near(text, meaning.as_deref(), method, limit)
+    }
+
+    /// `None` with no embedder.
+    pub(crate) fn embed(&self, text: &str) -> Result<Option<Vec<f32>>> {
+        let vectors = self.embedder.as_ref().map(|embedder| embedder.embed(&[text], &())).transpose()?;
+        Ok(vectors.and_then(|mut one| one.pop()))
+    }
+
+    pub(crate) fn search_near(
+        &self,
+        text: &str,
+        meaning: Option<&[f32]>,
+        method: Method,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let vector = meaning.map(Vector::new);
         let (words, clauses, statistics) =
             (Query::words(text), Query::clauses(text), Statistics(self.keywords()));
         let wanted = CANDIDATES.max(limit);
