@@ -93,6 +93,7 @@ pub fn language(
     };
     on_pool(|| {
         let patch = patch_speed(model)?;
+        model.forget();
         progress.advance(1);
         Ok(LanguageSpeed {
             ran_on: model.identity().ran_on.clone(),

@@ -10,15 +10,10 @@ use tokenizers::{Tokenizer, TruncationParams};
 use crate::Progress;
 use crate::convert::{Checkpoint, read_json};
 use crate::error::{Error, Result};
-use crate::ops::{
-    Activation, Attention, Backend, Heads, LayerCache, Linear, Norm, NormWeights, Reach, Segment, Weights,
-};
+use crate::ops::{Activation, Attention, Backend, Heads, Linear, Norm, NormWeights, Reach, Weights};
 
 /// The longest text that MiniLM was tuned on, in tokens.
 const WINDOW: usize = 256;
-
-/// Tokens taken through a feed-forward block together: few enough for its results to stay in a core's own cache.
-const BAND: usize = 36;
 
 #[derive(Deserialize)]
 struct Config {
@@ -106,15 +101,9 @@ impl Embedder {
         add(&mut words, &self.positions);
         let words = Tensor::from_vec(words, (tokens.len(), self.words.columns), &self.backend.device)?;
         let mut state = self.input_norm.forward(&words)?;
-        let mut cache = LayerCache::default();
         for layer in &self.layers {
-            let segment = Segment { cache: &mut cache, start: 0, tokens: tokens.len() };
-            let mixed = layer.attention.forward(&layer.projection.forward(&state)?, None, vec![segment])?;
-            let bands = (0..tokens.len()).step_by(BAND).map(|first| {
-                let rows = |all: &Tensor| all.narrow(0, first, BAND.min(tokens.len() - first));
-                self.finish(layer, &rows(&state)?, &rows(&mixed)?)
-            });
-            state = Tensor::cat(&bands.collect::<Result<Vec<_>>>()?, 0)?;
+            let mixed = layer.attention.over_whole(&layer.projection.forward(&state)?)?;
+            state = self.finish(layer, &state, &mixed)?;
         }
         let mut sum = vec![0.0; self.words.columns];
         for row in state.to_device(&Device::Cpu)?.to_vec2::<f32>()? {
@@ -127,7 +116,7 @@ impl Embedder {
     /// Everything after attention.
     fn finish(&self, layer: &Layer, state: &Tensor, mixed: &Tensor) -> Result<Tensor> {
         let state = layer.attention_norm.forward(&layer.attention_output.add_to(Some(state), mixed)?)?;
-        let hidden = self.backend.activate(Activation::Gelu, false, &layer.up.forward(&state)?)?;
+        let hidden = self.backend.activate(Activation::Gelu, layer.up.forward(&state)?)?;
         Ok(layer.output_norm.forward(&layer.down.add_to(Some(&state), &hidden)?)?)
     }
 }

@@ -25,14 +25,13 @@ const MAX_TOOL_CALLS: usize = 64;
 pub struct Endpoint {
     identity: Identity,
     broker: Arc<Broker>,
-    next_server: AtomicUsize,
 }
 
 impl Endpoint {
     /// With no `model`, uses the first that the servers list.
     pub fn connect(broker: Arc<Broker>, model: Option<String>) -> Result<Self> {
         let identity = Identity { name: String::new(), sha256: None, ran_on: broker.urls().join(", ") };
-        let mut endpoint = Self { identity, broker, next_server: AtomicUsize::new(0) };
+        let mut endpoint = Self { identity, broker };
         endpoint.identity.name = match model {
             Some(model) => model,
             None => endpoint
@@ -54,7 +53,9 @@ impl Endpoint {
     /// Retries on the next server after a broken connection, 408, 429 or 5xx.
     fn send(&self, path: &str, body: Option<&Value>) -> Result<(usize, Response)> {
         let servers = self.broker.urls().len();
-        let first = self.next_server.fetch_add(1, Ordering::Relaxed);
+        // It outlasts a job, so that a worker does not start each of them on the first server.
+        static NEXT_SERVER: AtomicUsize = AtomicUsize::new(0);
+        let first = NEXT_SERVER.fetch_add(1, Ordering::Relaxed);
         let mut attempt = 0;
         loop {
             let server = (first + attempt as usize) % servers;

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use candle_core::quantized::GgmlDType;
 use candle_core::quantized::gguf_file::{Content, Value};
 use memmap2::Mmap;
 
@@ -43,6 +44,11 @@ impl Gguf {
             ));
         }
         Ok(gguf)
+    }
+
+    /// See [`Weights::release`].
+    pub fn release(&self) {
+        Weights::mapped(self.map.clone(), 0..self.map.len(), GgmlDType::F32, 1).release();
     }
 
     pub fn size(&self) -> u64 {

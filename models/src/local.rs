@@ -41,6 +41,7 @@ impl LocalModel {
         let identity = Identity { name, sha256, ran_on: backend.name() };
         let (tokenizer, decoder) =
             rayon::join(|| Tokenizer::read(&gguf), || Decoder::load(&gguf, config, backend));
+        gguf.release();
         let template = gguf.text("tokenizer.chat_template").map(str::to_owned);
         let recent_prompts = Default::default();
         Ok(Self {
@@ -56,6 +57,11 @@ impl LocalModel {
     /// Fails as [`LocalModel::load`] would for a damaged header or a lack of memory, and reads no weights.
     pub fn check(path: &Path, backend: &Backend) -> Result<()> {
         open(path, backend).map(drop)
+    }
+
+    /// Frees the cache of the prompts that it has read.
+    pub(crate) fn forget(&mut self) {
+        self.recent_prompts = Default::default();
     }
 
     pub fn context(&self) -> usize {

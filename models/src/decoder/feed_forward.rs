@@ -14,8 +14,7 @@ pub struct Dense {
 
 impl Dense {
     fn add_to(&self, base: Option<&Tensor>, input: &Tensor) -> Result<Tensor> {
-        self.down
-            .add_to(base, &self.backend.activate(self.activation, true, &self.gate_and_up.forward(input)?)?)
+        self.down.add_to(base, &self.backend.gate(self.activation, &self.gate_and_up.forward(input)?)?)
     }
 }
 

@@ -98,7 +98,10 @@ impl Preparation<'_> {
 /// For each key head, its pages: the keys as `width` rows of [`PAGE`], then the values as [`PAGE`] rows of `width`.
 /// A clone shares every page until one side writes to it.
 #[derive(Clone, Default)]
-pub struct Pages(Vec<Vec<Arc<[f16]>>>);
+pub struct Pages(Vec<Vec<SharedPage>>);
+
+/// With the counts in the same block, a page would be just too large for its size class, and take a quarter more.
+type SharedPage = Arc<Vec<f16>>;
 
 /// The new tokens of one sequence.
 pub struct Run<'a> {
@@ -130,7 +133,7 @@ pub fn attend(isa: Isa, heads: Heads, run: Run) {
 struct Append<'a> {
     heads: Heads,
     head: usize,
-    pages: &'a mut Vec<Arc<[f16]>>,
+    pages: &'a mut Vec<SharedPage>,
     start: usize,
     input: &'a [f32],
     key: Preparation<'a>,
@@ -144,7 +147,7 @@ impl Kernel for Append<'_> {
         let Heads { queries, keys, width, .. } = self.heads;
         let rows = self.input.chunks_exact(self.heads.input_width());
         self.pages.resize_with((self.start + rows.len()).div_ceil(PAGE), || {
-            std::iter::repeat_n(f16::ZERO, 2 * PAGE * width).collect()
+            Arc::new(vec![f16::ZERO; 2 * PAGE * width])
         });
         let (mut key, mut narrow_key) = (vec![0.0; width], vec![f16::ZERO; width]);
         let end = self.start + rows.len();
@@ -178,7 +181,7 @@ struct Row {
 /// The query heads of some tokens that share one key head.
 struct Attend<'a> {
     heads: Heads,
-    pages: &'a [Arc<[f16]>],
+    pages: &'a [SharedPage],
     start: usize,
     input: &'a [f32],
     query: Preparation<'a>,
@@ -380,24 +383,25 @@ impl Matrix<'_> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::testing::{assert_close, noise};
 
     const TOKENS: usize = 150;
 
-    fn reference(heads: Heads, input: &[f32]) -> Vec<f32> {
+    pub fn reference(heads: Heads, input: &[f32]) -> Vec<f32> {
+        let tokens = input.len() / heads.input_width();
         let head = |token: usize, index: usize| {
             &input[token * heads.input_width() + index * heads.width..][..heads.width]
         };
         let mut output = Vec::new();
         for (token, query) in
-            (0..TOKENS).flat_map(|token| (0..heads.queries).map(move |query| (token, query)))
+            (0..tokens).flat_map(|token| (0..heads.queries).map(move |query| (token, query)))
         {
             let key = heads.queries + query / (heads.queries / heads.keys);
             let score =
                 |other| head(token, query).iter().zip(head(other, key)).map(|(q, k)| q * k).sum::<f32>();
-            let visible = heads.reach.visible(token, TOKENS);
+            let visible = heads.reach.visible(token, tokens);
             let weights: Vec<_> = visible.map(|other| (other, (score(other) * heads.scale).exp())).collect();
             let total: f32 = weights.iter().map(|(_, weight)| weight).sum();
             output.extend((0..heads.width).map(|at| {

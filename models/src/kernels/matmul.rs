@@ -23,6 +23,9 @@ const CACHE_LINE: usize = 64;
 /// Tasks for each thread: enough to even out the load, few enough to keep each one's memory reads long.
 const TASKS_PER_THREAD: usize = 4;
 
+/// See [`PackedMatrix::panels_together`].
+const STREAMS: usize = 4;
+
 /// From this many tokens on, a panel is unpacked before it is used.
 const UNPACK_TOKENS: usize = 13;
 
@@ -115,12 +118,19 @@ impl PackedMatrix {
         bands.for_each(|(to, from)| self.isa.run(Round::<L> { from, to, groups, layout: PhantomData }));
 
         let tasks = TASKS_PER_THREAD * rayon::current_num_threads();
-        let stripe = self.rows.div_ceil(tasks).next_multiple_of(PANEL);
+        let unit = Self::panels_together::<L>(output.len()) * PANEL;
+        let stripe = self.rows.div_ceil(tasks).next_multiple_of(unit);
         let stripes = tiles(output.into_iter(), usize::MAX, stripe);
         stripes
             .into_par_iter()
             .with_max_len(1)
             .for_each(|stripe| self.multiply_stripe::<L>(&rounded, stripe));
+    }
+
+    /// One token with eight-bit weights waits only for memory, whose own prefetcher delivers several streams a third
+    /// faster than one. Narrower codes take longer to unpack, and gain nothing.
+    fn panels_together<L: Layout>(tokens: usize) -> usize {
+        if L::WIDE && tokens == 1 { STREAMS } else { 1 }
     }
 
     fn multiply_stripe<L: Layout>(&self, rounded: &[InputGroup], mut stripe: Tile) {
@@ -130,7 +140,21 @@ impl PackedMatrix {
         let unpacks = L::CENTRE != 128 && stripe.rows.len() >= UNPACK_TOKENS;
         let mut scratch =
             vec![0; if unpacks { groups / L::GROUPS * Unpacked::<L>::PACKED_BYTES + CACHE_LINE } else { 0 }];
-        for column in (0..stripe.rows[0].len()).step_by(PANEL) {
+        let run = Self::panels_together::<L>(stripe.rows.len()) * PANEL;
+        let streamed = if run > PANEL { stripe.rows[0].len() / run * run } else { 0 };
+        for column in (0..streamed).step_by(STREAMS * PANEL) {
+            let first = (stripe.first_column + column) / PANEL;
+            let operands = Operands {
+                panels: &self.panels[first * panel_bytes..][..STREAMS * panel_bytes],
+                biases: &self.bias.as_chunks().0[first..],
+                inputs: rounded,
+                output: &mut stripe.rows,
+                column,
+                prefetches: false,
+            };
+            self.isa.run(Product::<L, 1, STREAMS>(operands, PhantomData));
+        }
+        for column in (streamed..stripe.rows[0].len()).step_by(PANEL) {
             let panel = &self.panels[(stripe.first_column + column) / PANEL * panel_bytes..][..panel_bytes];
             if unpacks {
                 let aligned = scratch.as_ptr().addr().wrapping_neg() % CACHE_LINE;
@@ -149,11 +173,11 @@ impl PackedMatrix {
         stripe: &mut Tile,
         column: usize,
     ) {
-        let bias = &self.bias.as_chunks().0[(stripe.first_column + column) / PANEL];
+        let biases = &self.bias.as_chunks().0[(stripe.first_column + column) / PANEL..];
         let bands =
             rounded.chunks(TILE_TOKENS * self.columns / GROUP).zip(stripe.rows.chunks_mut(TILE_TOKENS));
         for (band, (inputs, output)) in bands.enumerate() {
-            let operands = Operands { panel, bias, inputs, output, column, is_cold: band == 0 };
+            let operands = Operands { panels: panel, biases, inputs, output, column, prefetches: band == 0 };
             match operands.output.len() {
                 1 => self.isa.run(Product::<L, 1>(operands, PhantomData)),
                 2 => self.isa.run(Product::<L, 2>(operands, PhantomData)),
@@ -185,7 +209,7 @@ mod tests {
         products.sum::<f64>() as f32
     }
 
-    const ROWS: usize = 71;
+    const ROWS: usize = 199;
     const COLUMNS: usize = 512;
 
     /// Random values, but for a first row that is all at the extreme, where narrow sums are fullest.

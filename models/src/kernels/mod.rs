@@ -7,6 +7,7 @@
 #![allow(clippy::needless_range_loop)]
 
 pub mod attention;
+pub mod encoder;
 mod formats;
 pub mod matmul;
 mod product;

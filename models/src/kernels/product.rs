@@ -117,51 +117,53 @@ impl InputGroup {
 const FIRST_HALVES: [f32; 16] = [1., 1., 0., 0., 1., 1., 0., 0., 1., 1., 0., 0., 1., 1., 0., 0.];
 
 pub struct Operands<'a, 'b> {
-    pub panel: &'a [u8],
-    pub bias: &'a [f32; PANEL],
+    /// One after another.
+    pub panels: &'a [u8],
+    pub biases: &'a [[f32; PANEL]],
     pub inputs: &'a [InputGroup],
     pub output: &'a mut [&'b mut [f32]],
-    /// Where the panel's results start in each output row.
+    /// Where the first panel's results start in each output row.
     pub column: usize,
-    /// Whether the panel has yet to come from main memory.
-    pub is_cold: bool,
+    /// For one panel that has yet to come from main memory.
+    pub prefetches: bool,
 }
 
-/// Adds one panel times `TOKENS` tokens to the output.
-pub struct Product<'a, 'b, L, const TOKENS: usize>(pub Operands<'a, 'b>, pub PhantomData<L>);
+/// Adds `PANELS` panels times `TOKENS` tokens to the output, taking a block from each panel in turn.
+pub struct Product<'a, 'b, L, const TOKENS: usize, const PANELS: usize = 1>(
+    pub Operands<'a, 'b>,
+    pub PhantomData<L>,
+);
 
-impl<L: Layout, const TOKENS: usize> Kernel for Product<'_, '_, L, TOKENS> {
+impl<L: Layout, const TOKENS: usize, const PANELS: usize> Kernel for Product<'_, '_, L, TOKENS, PANELS> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Operands { panel, bias, inputs, output, column, is_cold } = self.0;
-        let mut totals = Totals { floats: [*bias; TOKENS], block: [[0; WORD]; TOKENS] };
+        let Operands { panels, biases, inputs, output, column, prefetches } = self.0;
+        let mut all =
+            [const { Totals { floats: [[0.0; PANEL]; TOKENS], block: [[0; WORD]; TOKENS] } }; PANELS];
         // The sums of a group need the registers, so the totals are to stay in memory.
-        let totals = std::hint::black_box(&mut totals);
-        let inputs = inputs.as_chunks::<TOKENS>().0;
-        for (block, inputs) in panel.chunks_exact(L::PACKED_BYTES).zip(inputs.chunks_exact(L::GROUPS)) {
-            let chain = if L::CHAINED { L::GROUPS } else { 1 };
-            for run in 0..L::GROUPS / chain {
-                if is_cold {
-                    let share = L::PACKED_BYTES / L::GROUPS * chain;
-                    prefetch(simd, block.as_ptr().wrapping_add(run * share), share);
-                }
-                for pass in 0..PANEL / (2 * S::LANES) {
-                    totals.add_groups::<S, L>(simd, block, run, 2 * pass * S::LANES, &inputs[run..][..chain]);
-                }
-            }
-            if has_factors::<L>() {
-                totals.end_block::<S, L>(simd, block, inputs);
+        let all = std::hint::black_box(&mut all);
+        let panel_bytes = panels.len() / PANELS;
+        for (index, inputs) in inputs.as_chunks::<TOKENS>().0.chunks_exact(L::GROUPS).enumerate() {
+            for (panel, totals) in all.iter_mut().enumerate() {
+                let block = &panels[panel * panel_bytes + index * L::PACKED_BYTES..][..L::PACKED_BYTES];
+                totals.add_block::<S, L>(simd, block, inputs, prefetches);
             }
         }
-        for (row, result) in output.iter_mut().zip(&totals.floats) {
-            if let Some(whole) = row[column..].first_chunk_mut::<PANEL>() {
-                for at in (0..PANEL).step_by(S::LANES) {
-                    simd.store(simd.add(simd.load(&whole[at..]), simd.load(&result[at..])), &mut whole[at..]);
+        for panel in 0..PANELS {
+            let (totals, bias, column) = (&all[panel], &biases[panel], column + panel * PANEL);
+            for (row, result) in output.iter_mut().zip(&totals.floats) {
+                if let Some(whole) = row[column..].first_chunk_mut::<PANEL>() {
+                    for at in (0..PANEL).step_by(S::LANES) {
+                        let result = simd.add(simd.load(&result[at..]), simd.load(&bias[at..]));
+                        simd.store(simd.add(simd.load(&whole[at..]), result), &mut whole[at..]);
+                    }
+                } else {
+                    for (to, (value, bias)) in row[column..].iter_mut().zip(result.iter().zip(bias)) {
+                        *to += value + bias;
+                    }
                 }
-            } else {
-                row[column..].iter_mut().zip(result).for_each(|(to, value)| *to += value);
             }
         }
     }
@@ -180,6 +182,29 @@ struct Totals<const TOKENS: usize> {
 }
 
 impl<const TOKENS: usize> Totals<TOKENS> {
+    #[inline(always)]
+    fn add_block<S: Simd, L: Layout>(
+        &mut self,
+        simd: S,
+        block: &[u8],
+        inputs: &[[InputGroup; TOKENS]],
+        prefetches: bool,
+    ) {
+        let chain = if L::CHAINED { L::GROUPS } else { 1 };
+        for run in 0..L::GROUPS / chain {
+            if prefetches {
+                let share = L::PACKED_BYTES / L::GROUPS * chain;
+                prefetch(simd, block.as_ptr().wrapping_add(run * share), share);
+            }
+            for pass in 0..PANEL / (2 * S::LANES) {
+                self.add_groups::<S, L>(simd, block, run, 2 * pass * S::LANES, &inputs[run..][..chain]);
+            }
+        }
+        if has_factors::<L>() {
+            self.end_block::<S, L>(simd, block, inputs);
+        }
+    }
+
     /// One group, or one chain of them, of two vectors of rows from row `lane` on.
     #[inline(always)]
     fn add_groups<S: Simd, L: Layout>(

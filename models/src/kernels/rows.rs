@@ -23,23 +23,22 @@ pub struct NormWeights {
 }
 
 pub fn normalise(isa: Isa, weights: &NormWeights, input: &[f32]) -> Vec<f32> {
-    let width = weights.gain.len();
-    map_rows(input, width, width, |from, row| {
-        row.copy_from_slice(from);
-        isa.run(Normalise { weights, row });
-    })
+    let mut output = input.to_vec();
+    let rows = output.par_chunks_mut(weights.gain.len()).with_min_len(ROWS_PER_TASK);
+    rows.for_each(|row| isa.run(Normalise { weights, row }));
+    output
 }
 
-/// With `gated`, each input row is twice `width`, and its activated first half is multiplied by its second.
-pub fn activate(isa: Isa, activation: Activation, gated: bool, width: usize, input: &[f32]) -> Vec<f32> {
-    let input_width = if gated { 2 * width } else { width };
-    map_rows(input, input_width, width, |from, to| isa.run(Activate { activation, from, to }))
+pub fn activate(isa: Isa, activation: Activation, width: usize, values: &mut [f32]) {
+    let rows = values.par_chunks_mut(width).with_min_len(ROWS_PER_TASK);
+    rows.for_each(|row| isa.run(Activate { activation, gates: None, row }));
 }
 
-fn map_rows(input: &[f32], from: usize, to: usize, map: impl Fn(&[f32], &mut [f32]) + Sync) -> Vec<f32> {
-    let mut output = super::zeros(input.len() / from * to);
-    let rows = input.par_chunks(from).zip(output.par_chunks_mut(to));
-    rows.with_min_len(ROWS_PER_TASK).for_each(|(from, to)| map(from, to));
+/// Each input row is twice `width`, and its activated first half is multiplied by its second.
+pub fn gate(isa: Isa, activation: Activation, width: usize, input: &[f32]) -> Vec<f32> {
+    let mut output = super::zeros(input.len() / 2);
+    let rows = input.par_chunks(2 * width).zip(output.par_chunks_mut(width)).with_min_len(ROWS_PER_TASK);
+    rows.for_each(|(from, row)| isa.run(Activate { activation, gates: Some(from.split_at(width)), row }));
     output
 }
 
@@ -80,8 +79,9 @@ impl Kernel for Normalise<'_> {
 
 struct Activate<'a> {
     activation: Activation,
-    from: &'a [f32],
-    to: &'a mut [f32],
+    /// What is activated, and its factors. With none, the row itself is.
+    gates: Option<(&'a [f32], &'a [f32])>,
+    row: &'a mut [f32],
 }
 
 impl Kernel for Activate<'_> {
@@ -94,13 +94,12 @@ impl Kernel for Activate<'_> {
             Activation::Silu => (1.0, 0.0),
             Activation::Gelu => (1.595_769, 1.595_769 * 0.044_715),
         };
-        let (gates, factors) = self.from.split_at(self.to.len());
-        for (gate, to) in gates.chunks_exact(S::LANES).zip(self.to.chunks_exact_mut(S::LANES)) {
-            let x = simd.load(gate);
+        for (at, to) in (0..).step_by(S::LANES).zip(self.row.chunks_exact_mut(S::LANES)) {
+            let x = simd.load(self.gates.map_or(to, |(gates, _)| &gates[at..]));
             let exponent = simd.mul(x, simd.mul_add(simd.mul(x, x), simd.splat(-cubic), simd.splat(-linear)));
             simd.store(simd.div(x, simd.add(simd.splat(1.0), simd.exp(exponent))), to);
         }
-        for (value, factor) in self.to.iter_mut().zip(factors) {
+        for (value, factor) in self.row.iter_mut().zip(self.gates.unwrap_or_default().1) {
             *value *= factor;
         }
     }
@@ -118,9 +117,11 @@ mod tests {
         let gelu = |x: f32| 0.5 * x * (1.0 + (0.797_884_6 * (x + 0.044_715 * x.powi(3))).tanh());
         for isa in Isa::available() {
             let wanted: Vec<f32> = input.iter().copied().map(gelu).collect();
-            assert_close(&activate(isa, Activation::Gelu, false, 48, &input), &wanted, 1e-5);
+            let mut activated = input.clone();
+            activate(isa, Activation::Gelu, 48, &mut activated);
+            assert_close(&activated, &wanted, 1e-5);
             let wanted: Vec<f32> = (0..96).map(|at| silu(input[at]) * input[96 + at]).collect();
-            assert_close(&activate(isa, Activation::Silu, true, 96, &input), &wanted, 1e-4);
+            assert_close(&gate(isa, Activation::Silu, 96, &input), &wanted, 1e-4);
         }
     }
 

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::{Backend, Heads, Norm, Result, on_cpu};
 use crate::kernels::attention::{self, Angles, Pages, Preparation, Run};
+use crate::kernels::encoder;
 
 /// One layer's keys and values for one sequence. A clone shares what is stored.
 #[derive(Clone, Default)]
@@ -78,6 +79,24 @@ impl Attention {
                 runs.push(Run { pages: &mut cache.pages, start, input, query, key, output });
             }
             runs.into_par_iter().for_each(|run| attention::attend(isa, self.heads, run));
+            output
+        })
+    }
+
+    /// For an encoder, which reads one text once and keeps nothing.
+    pub fn over_whole(&self, input: &Tensor) -> Result<Tensor> {
+        let (tokens, width) = (input.dim(0)?, self.heads.queries * self.heads.width);
+        let Some(isa) = self.backend.isa.filter(|_| self.heads.width.is_multiple_of(encoder::HEAD_UNIT))
+        else {
+            return self.forward(
+                input,
+                None,
+                vec![Segment { cache: &mut LayerCache::default(), start: 0, tokens }],
+            );
+        };
+        on_cpu("attention", input, width, |input| {
+            let mut output = crate::kernels::zeros(tokens * width);
+            encoder::attend(isa, self.heads, input, &mut output);
             output
         })
     }

@@ -7,7 +7,7 @@ mod weights;
 
 use std::cell::Cell;
 
-use candle_core::{CpuStorage, CustomOp1, Device, Layout, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp1, Device, InplaceOp1, Layout, Shape, Tensor};
 use serde::Deserialize;
 
 pub use attention::{Attention, LayerCache, Rotation, Segment};
@@ -79,20 +79,42 @@ impl Backend {
         self.isa.filter(|_| width.is_multiple_of(WIDTH_UNIT))
     }
 
-    /// With `gated`, the activated first half of each row times its second half.
-    pub(crate) fn activate(&self, activation: Activation, gated: bool, input: &Tensor) -> Result<Tensor> {
-        let width = input.dim(1)? / if gated { 2 } else { 1 };
-        if let Some(isa) = self.isa_for(width) {
-            return on_cpu("activate", input, width, |input| {
-                rows::activate(isa, activation, gated, width, input)
-            });
+    /// It may overwrite its input.
+    pub(crate) fn activate(&self, activation: Activation, input: Tensor) -> Result<Tensor> {
+        let width = input.dim(1)?;
+        match (self.isa_for(width).filter(|_| input.is_contiguous()), activation) {
+            (Some(isa), _) => input.inplace_op1(&Activate { isa, activation, width }).map(|()| input),
+            (None, Activation::Silu) => input.silu(),
+            (None, Activation::Gelu) => input.gelu(),
         }
-        let gate = input.narrow(1, 0, width)?;
-        let activated = match activation {
-            Activation::Silu => gate.silu()?,
-            Activation::Gelu => gate.gelu()?,
-        };
-        if gated { activated * input.narrow(1, width, width)? } else { Ok(activated) }
+    }
+
+    /// The activated first half of each row times its second half.
+    pub(crate) fn gate(&self, activation: Activation, input: &Tensor) -> Result<Tensor> {
+        let width = input.dim(1)? / 2;
+        match self.isa_for(width) {
+            Some(isa) => on_cpu("gate", input, width, |input| rows::gate(isa, activation, width, input)),
+            None => self.activate(activation, input.narrow(1, 0, width)?)? * input.narrow(1, width, width)?,
+        }
+    }
+}
+
+struct Activate {
+    isa: Isa,
+    activation: Activation,
+    width: usize,
+}
+
+impl InplaceOp1 for Activate {
+    fn name(&self) -> &'static str {
+        "activate"
+    }
+
+    fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
+        let CpuStorage::F32(values) = storage else { candle_core::bail!("only floats are activated") };
+        let values = &mut values[layout.start_offset()..][..layout.shape().elem_count()];
+        rows::activate(self.isa, self.activation, self.width, values);
+        Ok(())
     }
 }
 

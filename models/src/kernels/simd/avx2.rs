@@ -69,6 +69,7 @@ impl Simd for Avx2 {
         fn dot_narrow(sum: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
             pin(_mm256_add_epi16(sum, _mm256_maddubs_epi16(weights, inputs)))
         }
+        fn dot_pairs(sum: __m256i, a: __m256i, b: __m256i) -> __m256i { pin(_mm256_add_epi32(sum, _mm256_madd_epi16(a, b))) }
         fn widen(narrow: __m256i) -> __m256i { _mm256_madd_epi16(narrow, _mm256_set1_epi16(1)) }
         fn load_factors(bytes: &[u8]) -> __m256i {
             let eight = _mm_loadl_epi64(bytes[..8].as_ptr().cast());

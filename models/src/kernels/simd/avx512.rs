@@ -60,6 +60,7 @@ impl Simd for Avx512 {
         fn store_signed_bytes(value: __m512i, bytes: &mut [u8]) {
             _mm_storeu_si128(bytes[..16].as_mut_ptr().cast(), _mm512_cvtsepi32_epi8(value))
         }
+        fn dot_pairs(sum: __m512i, a: __m512i, b: __m512i) -> __m512i { _mm512_dpwssd_epi32(sum, a, b) }
         fn add_int(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi32(a, b) }
         fn and(a: __m512i, b: __m512i) -> __m512i { _mm512_and_si512(a, b) }
         fn or(a: __m512i, b: __m512i) -> __m512i { _mm512_or_si512(a, b) }

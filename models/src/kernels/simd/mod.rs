@@ -34,6 +34,8 @@ pub trait Simd: Copy {
     /// As [`Simd::dot_wide`], on a *narrow* sum. That may total the first two products and the last two in 16
     /// bits each: two products must fit, and so must each final total, though it may wrap on the way.
     fn dot_narrow(self, sum: Self::Int, weights: Self::Int, inputs: Self::Int) -> Self::Int;
+    /// Adds, in each lane, two signed 16-bit values times two others.
+    fn dot_pairs(self, sum: Self::Int, a: Self::Int, b: Self::Int) -> Self::Int;
     /// One lane of a narrow sum, from its two halves.
     fn narrow(halves: [i32; 2]) -> i32;
     fn widen(self, narrow: Self::Int) -> Self::Int;
@@ -72,14 +74,16 @@ pub trait Simd: Copy {
     #[inline(always)]
     fn exp(self, x: Self::Float) -> Self::Float {
         let x = self.min(self.max(x, self.splat(-60.0)), self.splat(78.0));
-        let whole = self.to_float(self.round(self.mul(x, self.splat(std::f32::consts::LOG2_E))));
-        let rest = self.mul_add(whole, self.splat(-std::f32::consts::LN_2), x);
+        // Adding this leaves the nearest whole number in a float's low bits.
+        let rounder = self.splat(12_582_912.0);
+        let whole = self.mul_add(x, self.splat(std::f32::consts::LOG2_E), rounder);
+        let rest = self.mul_add(self.sub(whole, rounder), self.splat(-std::f32::consts::LN_2), x);
         let mut series = self.splat(1.0 / 120.0);
         for coefficient in [1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
             series = self.mul_add(series, rest, self.splat(coefficient));
         }
-        let exponent = self.shift_left(self.round(self.add(whole, self.splat(127.0))), 23);
-        self.mul(series, self.float_from_bits(exponent))
+        let exponent = self.shift_left(self.float_to_bits(whole), 23);
+        self.float_from_bits(self.add_int(self.float_to_bits(series), exponent))
     }
 }
 
