@@ -13,5 +13,9 @@ pub const COMMAND: &str = "broker";
 pub fn start(policy: Policy) -> Result<Broker> {
     let mut program = Command::new(std::env::current_exe().at("this program")?);
     program.arg(COMMAND);
+    // A broker is told its own credentials, and has no use for any others.
+    for variable in crate::forge::TOKEN_VARIABLES {
+        program.env_remove(variable);
+    }
     Ok(Broker::start(program, policy)?)
 }

@@ -23,6 +23,8 @@ pub enum Error {
     Git(#[from] crate::git::Error),
     #[error(transparent)]
     Fix(#[from] crate::fix::Error),
+    #[error(transparent)]
+    Forge(#[from] crate::forge::Error),
     #[error("{0}")]
     Daemon(String),
     #[error(transparent)]

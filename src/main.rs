@@ -11,6 +11,7 @@ mod daemon;
 mod error;
 mod files;
 mod fix;
+mod forge;
 mod git;
 mod input;
 mod interrupt;

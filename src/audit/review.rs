@@ -45,9 +45,18 @@ impl Session<'_> {
         request: &Request,
         watcher: &dyn Watcher,
     ) -> Result<Report> {
+        let is_trusted = request.trust_tree || self.config.trusts(&workspace.root);
+        self.review_sides(workspace, &workspace.compare(subject, is_trusted)?, request, watcher)
+    }
+
+    pub fn review_sides(
+        &self,
+        workspace: &Workspace,
+        comparison: &Comparison,
+        request: &Request,
+        watcher: &dyn Watcher,
+    ) -> Result<Report> {
         let target = Target::new(std::slice::from_ref(&workspace.root), None)?;
-        let is_trusted = request.trust_tree || self.config.trusts(&target.root);
-        let comparison = workspace.compare(subject, is_trusted)?;
         let mut settled = Settled::new(request, self.config, &target.root, project_file(&comparison.new))?;
         if !settled.trusted {
             let before = Settled::new(request, self.config, &target.root, project_file(&comparison.old))?;
@@ -85,8 +94,8 @@ impl Session<'_> {
             > comparison.new.keys().filter(|path| may_be_code(path)).count();
         let (new, old) = if is_mostly_software { (new(), old()) } else { rayon::join(new, old) };
         earlier.iter().for_each(|earlier| earlier.keep(&new));
-        let reviewed = Reviewed::new(&comparison, &changes, &old, &new);
-        run.finish(&target, new, Scope::Change(&reviewed, &workspace.commits_to(&comparison)))
+        let reviewed = Reviewed::new(comparison, &changes, &old, &new);
+        run.finish(&target, new, Scope::Change(&reviewed, &workspace.commits_to(comparison)))
     }
 }
 

@@ -46,6 +46,13 @@ impl<'a> Session<'a> {
         Ok(Self { config, models, options, network, confined: false, problems })
     }
 
+    /// The caller started a broker of its own before the seal, which the reports must say.
+    pub fn note_broker(&mut self) {
+        if matches!(self.network, Network::Blocked) {
+            self.network = Network::Allowlist;
+        }
+    }
+
     /// See [`confine`].
     pub fn confine(&mut self, writable: impl IntoIterator<Item = PathBuf>) {
         self.confined = confine(self.config, writable);

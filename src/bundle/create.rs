@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::parts::{self, Splitter};
 use super::{
-    ADVISORIES, CHECKSUMS, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, QUALIFICATIONS, RULES, SBOM,
+    ADVISORIES, CHECKSUMS, CI, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, QUALIFICATIONS, RULES, SBOM,
     SKILLS, sbom,
 };
 use crate::error::{At, Error, Result};
@@ -68,6 +68,9 @@ pub fn create(
         format!("{LICENCES}/third-party.txt"),
         Content::Bytes(sbom::notices(&contents.models).into()),
     )?;
+    for (name, text) in crate::forge::TEMPLATES {
+        add(&mut members, format!("{CI}/{name}"), Content::Bytes(text.into()))?;
+    }
     let checksums: String =
         members.iter().map(|(member, _)| format!("{}  {}\n", member.sha256, member.path)).collect();
     add(&mut members, CHECKSUMS.to_owned(), Content::Bytes(checksums.into()))?;

@@ -14,7 +14,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::{
-    ADVISORIES, CHECKSUMS, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, QUALIFICATIONS, RULES, SBOM,
+    ADVISORIES, CHECKSUMS, CI, GUIDELINES, LICENCES, MODELS, PERSONAS, PROGRAM, QUALIFICATIONS, RULES, SBOM,
     SKILLS, parts,
 };
 use crate::config::Config;
@@ -125,7 +125,12 @@ fn place_data(
         &serde_json::to_vec_pretty(manifest)?,
         files::Access::Everyone,
     )?;
-    [LICENCES, SBOM, CHECKSUMS].iter().try_for_each(|name| put(&staging.join(name), &record.join(name)))?;
+    // A bundle of an earlier release has no templates.
+    let templates = staging.join(CI).exists().then_some(CI);
+    [LICENCES, SBOM, CHECKSUMS]
+        .into_iter()
+        .chain(templates)
+        .try_for_each(|name| put(&staging.join(name), &record.join(name)))?;
     put(&record, &config.data.join(RECORD)).map(|()| problems)
 }
 

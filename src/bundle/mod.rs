@@ -15,6 +15,7 @@ const MODELS: &str = "models";
 const GUIDELINES: &str = "guidelines";
 const ADVISORIES: &str = "advisories";
 const LICENCES: &str = "licences";
+const CI: &str = "ci";
 
 /// These have the same names in the data folder.
 const RULES: &str = "rules";

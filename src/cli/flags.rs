@@ -88,6 +88,10 @@ pub struct FixFlags {
 }
 
 impl FixFlags {
+    pub fn is_dry_run(&self) -> bool {
+        self.rules.dry_run
+    }
+
     /// `None` without `--fix`.
     pub fn rules(&self) -> crate::error::Result<Option<Rules>> {
         let FixRules { dry_run, yes, min_confidence, allow_dirty, .. } = self.rules;
@@ -103,7 +107,7 @@ impl FixFlags {
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Fixes")]
 pub struct FixRules {
-    /// Say what would be applied, and change nothing
+    /// Say what would be applied or posted, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Apply the safe fixes without asking, and leave the others

@@ -11,6 +11,7 @@ mod doctor;
 mod findings;
 mod fix;
 mod flags;
+mod forge;
 mod guidelines;
 mod hooks;
 mod manual;

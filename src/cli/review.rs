@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Exit;
 use super::delivery::{Delivery, ReportFlags, mind_interrupted_fixes, offer_fixes};
 use super::flags::{CheckFlags, CommitFlags, FixFlags};
+use super::forge::{self, ForgeFlags};
 use super::model_flags::ModelFlags;
 use crate::audit::Session;
 use crate::config::Config;
@@ -27,6 +28,8 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", group = "uncommitted")]
     patch: Option<PathBuf>,
     #[command(flatten)]
+    forge: ForgeFlags,
+    #[command(flatten)]
     report: ReportFlags,
     #[command(flatten)]
     checks: CheckFlags,
@@ -37,7 +40,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
-    let (delivery, fix_rules) = (Delivery::new(arguments.report)?, arguments.fixes.rules()?);
+    let delivery = Delivery::new(arguments.report)?;
+    if arguments.forge.are_given() {
+        let (request, options) = (arguments.checks.into(), arguments.models.into());
+        return forge::run(arguments.forge, arguments.fixes.is_dry_run(), request, options, delivery, config);
+    }
+    let fix_rules = arguments.fixes.rules()?;
     let subject = match arguments.patch {
         Some(file) => Subject::Patch(file),
         None if arguments.staged => Subject::Staged,

@@ -77,6 +77,12 @@ pub fn note(message: &dyn Display) {
     remark("note", AnsiColor::BrightGreen, message);
 }
 
+/// Several lines that belong to the remark before them.
+pub fn quote(text: &str) {
+    let lines: String = text.lines().map(|line| format!("  | {}\n", printable(line))).collect();
+    let _ = write!(anstream::stderr(), "{lines}");
+}
+
 fn remark(kind: &str, colour: AnsiColor, message: &dyn Display) {
     Bars.clear();
     let style = colour.on_default().bold();

@@ -17,10 +17,11 @@ use crate::{files, platform};
 const POLICY: &str = "site policy";
 
 /// Keys whose variable no flag reads. The others apply after the project's file, with their flags.
-const VARIABLES: [&str; 3] = ["endpoint.key", "endpoint.model", "hub"];
+const VARIABLES: [&str; 7] =
+    ["endpoint.key", "endpoint.model", "hub", "forge.url", "forge.kind", "forge.token", "forge.ca_file"];
 const LIST_VARIABLES: [&str; 1] = ["endpoint.urls"];
 
-const SECRET_KEYS: [&str; 1] = ["endpoint.key"];
+const SECRET_KEYS: [&str; 2] = ["endpoint.key", "forge.token"];
 
 pub struct Layers(Figment);
 

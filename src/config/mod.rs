@@ -55,6 +55,7 @@ pub struct Settings {
     pub analyzers: AnalyzerSettings,
     pub history: HistorySettings,
     pub daemon: DaemonSettings,
+    pub forge: ForgeSettings,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -66,6 +67,33 @@ pub struct EndpointSettings {
     pub ca_file: Option<PathBuf>,
     pub allow_public: bool,
     pub timeout_seconds: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ForgeSettings {
+    pub url: Option<String>,
+    pub kind: Option<crate::forge::Kind>,
+    pub token: String,
+    pub ca_file: Option<PathBuf>,
+    pub allow_public: bool,
+    pub timeout_seconds: u64,
+    /// The most threads that Cordon has open on one request.
+    pub max_threads: usize,
+}
+
+impl Default for ForgeSettings {
+    fn default() -> Self {
+        Self {
+            url: None,
+            kind: None,
+            token: String::new(),
+            ca_file: None,
+            allow_public: false,
+            timeout_seconds: 60,
+            max_threads: 50,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -173,6 +201,8 @@ impl Config {
     pub fn trusts(&self, root: &Path) -> bool {
         let folders = self.settings.trusted.iter().filter(|folder| folder.is_absolute());
         folders.filter_map(|folder| folder.canonicalize().ok()).any(|folder| root.starts_with(folder))
+            // The cache holds other people's code, wherever the data folder lies.
+            && !self.data.join("cache").canonicalize().is_ok_and(|cache| root.starts_with(cache))
     }
 }
 

@@ -4,7 +4,9 @@
 mod commits;
 mod comparison;
 pub mod hooks;
+mod objects;
 mod patch;
+mod remotes;
 mod sides;
 mod subject;
 
@@ -14,6 +16,9 @@ use std::path::{Path, PathBuf};
 pub use comparison::{Comparison, FileChange, project_file};
 pub use gix::ObjectId;
 use gix::Repository;
+pub use objects::{TreeEntry, assemble, is_blob};
+pub use remotes::Remote;
+pub use sides::Files;
 pub use subject::{Subject, short};
 
 use crate::files::slashed;
@@ -85,6 +90,11 @@ impl Workspace {
         // `git replace` could show the reviewer other code than a push would send.
         repository.objects.ignore_replacements = true;
         Ok(Self { root: root.to_owned(), repository: Some(repository) })
+    }
+
+    /// A folder, whatever repository it may lie in.
+    pub fn plain(folder: &Path) -> Result<Self> {
+        Ok(Self { root: canonical(folder)?, repository: None })
     }
 
     fn repository(&self) -> Result<&Repository> {

@@ -116,18 +116,23 @@ impl<'a> Reader<'a> {
 
     fn add(&mut self, path: String, kind: EntryKind, id: ObjectId, files: &mut Files) {
         let repository = self.repository;
-        let blob = match kind {
-            EntryKind::Commit => {
-                Blob::Unread(format!("it is a submodule, at {id}; review it in its own folder"))
-            }
-            _ => self.blobs.entry(id).or_insert_with(|| read_blob(repository, id)).clone(),
-        };
-        let blob = match (kind, blob) {
-            (EntryKind::Link, Blob::Bytes(target)) => link(&path, &String::from_utf8_lossy(&target)),
-            (_, blob) => blob,
-        };
-        insert(files, path, blob);
+        add(files, path, kind, id, || {
+            self.blobs.entry(id).or_insert_with(|| read_blob(repository, id)).clone()
+        });
     }
+}
+
+/// One entry of a tree or an index. `read` gives the content of its object.
+pub fn add(files: &mut Files, path: String, kind: EntryKind, id: ObjectId, read: impl FnOnce() -> Blob) {
+    let blob = match kind {
+        EntryKind::Commit => Blob::Unread(format!("it is a submodule, at {id}; review it in its own folder")),
+        _ => read(),
+    };
+    let blob = match (kind, blob) {
+        (EntryKind::Link, Blob::Bytes(target)) => link(&path, &String::from_utf8_lossy(&target)),
+        (_, blob) => blob,
+    };
+    insert(files, path, blob);
 }
 
 /// Two names that are not UTF-8 may be shown alike, and neither may hide the other.

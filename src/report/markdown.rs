@@ -106,7 +106,7 @@ fn table(header: &[String], rows: &[Vec<String>]) -> String {
 }
 
 /// The fence is longer than any run of backticks inside it.
-fn fenced<'a>(language: &str, lines: impl Iterator<Item = &'a str>) -> String {
+pub fn fenced<'a>(language: &str, lines: impl Iterator<Item = &'a str>) -> String {
     let code = lines.map(code_line).collect::<Vec<_>>().join("\n");
     let longest = code.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest + 1).max(3));

@@ -1,8 +1,9 @@
 //! The report. Its JSON form is the public contract, and every other format is a view of the same value.
 
+mod code_quality;
 mod finding;
 mod html;
-mod markdown;
+pub mod markdown;
 pub mod model;
 pub mod pairing;
 mod sarif;
@@ -32,6 +33,8 @@ pub enum Format {
     Sarif,
     Markdown,
     Html,
+    #[value(name = "codequality", aliases = ["code-quality", "gitlab"])]
+    CodeQuality,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,6 +81,7 @@ impl Report {
             Format::Markdown => markdown::render(self),
             Format::Html => html::render(self)?,
             Format::Json => json_text(self)?,
+            Format::CodeQuality => json_text(&code_quality::entries(self))?,
             Format::Sarif => json_text(&sarif::log(self))?,
         })
     }
@@ -86,6 +90,10 @@ impl Report {
         let mut counted =
             self.findings.iter().filter(|finding| !finding.is_waived() && finding.exempt.is_none());
         counted.any(|finding| self.settings.fail_on.fails(finding.severity))
+    }
+
+    pub fn has_read_code(&self) -> bool {
+        self.files.iter().any(|file| file.status == Status::Read)
     }
 
     /// Derives what follows from the findings, files and problems, once those are final.

@@ -13,6 +13,8 @@ mod dedup;
 mod endpoint;
 #[cfg(unix)]
 mod fix;
+#[cfg(unix)]
+mod forge;
 mod formats;
 mod guidelines;
 mod history;

@@ -77,8 +77,9 @@ impl Site {
     /// Any program, in the working folder, with no settings of the machine's user.
     pub fn program(&self, name: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(name);
+        let starts = ["CORDON_", "GIT_", "GITLAB_", "GITHUB_", "GH_", "CI_"];
         let is_inherited =
-            |name: &OsStr| ["CORDON_", "GIT_"].iter().any(|start| name.to_string_lossy().starts_with(start));
+            |name: &OsStr| starts.iter().any(|start| name.to_string_lossy().starts_with(start));
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_inherited(name)) {
             command.env_remove(name);
         }
