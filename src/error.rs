@@ -17,7 +17,7 @@ pub enum Error {
     NoHome,
     #[error("{0}")]
     Usage(String),
-    #[error("`{0}` is locked by the site's policy, and cannot be set by a flag or a variable")]
+    #[error("`{0}` is locked by the site's policy, and cannot be set otherwise")]
     Locked(String),
     #[error(transparent)]
     Git(#[from] crate::git::Error),
@@ -27,6 +27,8 @@ pub enum Error {
     Forge(#[from] crate::forge::Error),
     #[error("{0}")]
     Daemon(String),
+    #[error("{0}")]
+    Worker(String),
     #[error(transparent)]
     Bundle(#[from] cordon_airgap::bundle::BundleError),
     #[error("{} is refused: {cause}", archive.display())]

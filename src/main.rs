@@ -13,14 +13,20 @@ mod files;
 mod fix;
 mod forge;
 mod git;
+mod guidelines;
 mod input;
 mod interrupt;
+mod mcp;
 mod models;
 mod platform;
+mod plc;
+mod profiles;
+mod repl;
 mod report;
 mod shelves;
 mod store;
 mod tui;
+mod worker;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

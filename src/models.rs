@@ -164,7 +164,7 @@ impl<'a> Models<'a> {
 }
 
 /// `endpoint`, or `endpoint:NAME` for one of the models there.
-fn is_endpoint(choice: &str) -> bool {
+pub fn is_endpoint(choice: &str) -> bool {
     choice.split(':').next() == Some(ENDPOINT)
 }
 

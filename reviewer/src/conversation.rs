@@ -41,7 +41,11 @@ pub struct Form {
 
 impl Form {
     pub fn text(self, name: &str, meaning: &str) -> Self {
-        self.field(name, meaning, json!({"type": "string", "maxLength": TEXT_CHARACTERS}), TEXT_CHARACTERS)
+        self.field(name, meaning, Self::text_schema(), TEXT_CHARACTERS)
+    }
+
+    pub fn text_schema() -> Value {
+        json!({"type": "string", "maxLength": TEXT_CHARACTERS})
     }
 
     pub fn number(self, name: &str, meaning: &str) -> Self {

@@ -21,7 +21,10 @@ mod tree;
 
 pub use cache::Cache;
 pub use change::{Change, ChangedFile, Commit, History};
-pub use find::{Argument, Depth, Finder, Found, Judgement, MODEL_RULES, ModelFinding, Plan, Search, Tally};
+pub use find::{
+    Argument, Depth, Finder, Found, Judgement, MODEL_RULES, ModelFinding, Outside, Plan, Search, Tally,
+    clipped, offerable,
+};
 pub use job::Job;
 pub use opinion::{Claim, Confidence, Explanation, Translation, Triage, Verdict, translate};
 pub use patch::{Patcher, Task};

@@ -73,6 +73,36 @@ impl Claim {
         Self { briefing, statement: said.join("\n") }
     }
 
+    /// For a finding that is known only from its report. With no source, `excerpt` is all the code that is shown.
+    pub fn told(statement: String, path: &str, line: u32, excerpt: &str, shown: &Sources) -> Self {
+        let source =
+            shown.iter().find(|source| source.path() == path && (1..=source.line_count()).contains(&line));
+        let briefing = match source {
+            Some(source) => Lines::one(source.id(), line).with_function(shown).shown(shown),
+            None => fenced(&format!("File {path}\n{line} | {excerpt}")),
+        };
+        Self { briefing, statement }
+    }
+
+    /// The question is the user's own.
+    pub fn answer(
+        &self,
+        question: &str,
+        session: &mut Session,
+        language: Option<&str>,
+    ) -> Result<String, Halt> {
+        #[derive(Deserialize)]
+        struct Reply {
+            answer: String,
+        }
+        let question =
+            format!("This fault was reported:\n{}Its reader asks: {question}", fenced(&self.statement));
+        let form =
+            Form::default().text("answer", "the answer in two sentences, or that this code does not show it");
+        let reply: Reply = Conversation::new(&self.briefing, &question).conclude(session, &form, language)?;
+        Some(reply.answer).filter(|answer| !answer.trim().is_empty()).ok_or(Halt::Unusable)
+    }
+
     pub fn explain(&self, session: &mut Session, language: Option<&str>) -> Result<Explanation, Halt> {
         let question =
             format!("This fault was reported:\n{}Explain it to the code's author.", fenced(&self.statement));

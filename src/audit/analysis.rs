@@ -37,19 +37,24 @@ impl Analysis {
         let mut outcome = checks.run(&tree.sources);
         let Account { entries: analyzers, problems, given } =
             run.analyzers.apply(&tree, side, settled, &mut outcome);
+        let mut files = coverage::file_entries(&tree, &outcome);
+        let outside = crate::profiles::narrow(&settled.preferences.profiles, &tree, &mut files);
+        let is_outside = |found: &mut Finding| outside.contains(tree.sources[found.span.source].path());
+        let left_out: Vec<Finding> = outcome.findings.extract_if(.., is_outside).collect();
         describe::sort(&mut outcome.findings, &tree.sources);
         let unreported = unreported_secrets(&tree.sources, &outcome, &settled.preferences.selection);
-        let secrets: Vec<Finding> = outcome.findings.iter().cloned().chain(unreported).collect();
+        let secrets: Vec<Finding> =
+            outcome.findings.iter().cloned().chain(unreported).chain(left_out).collect();
         let shown = describe::mask_secrets(&tree.sources, secrets.iter());
         let texts = secrets.iter().flat_map(|found| found.secret_texts(&tree.sources)).map(str::to_owned);
         describe::mask_remarks(&mut outcome.findings, &Vec::from_iter(texts));
-        let mut files = coverage::file_entries(&tree, &outcome);
         let analysed = given.iter().map(|&id| tree.sources[tree.sources[id].archive().unwrap_or(id)].path());
         let analysed: HashSet<&str> = analysed.collect();
         let others = files.iter_mut().filter(|file| !analysed.contains(file.path.as_str()));
         coverage::exclude_unchecked(others, &settled.preferences.selection);
         let mut entries = describe::entries(&outcome.findings, &shown);
-        let idle_waivers = waivers::apply(&outcome, &mut entries, &shown, settled);
+        let mut idle_waivers = waivers::apply(&outcome, &mut entries, &shown, settled);
+        idle_waivers.retain(|idle| !outside.contains(&idle.path));
         Self { tree, shown, outcome, secrets, entries, files, idle_waivers, analyzers, problems }
     }
 }

@@ -84,12 +84,14 @@ impl<'a> Run<'a> {
         let citing =
             Citing::new(config, Some(models).filter(|_| !options.no_model), target, folders, progress);
         citing.cite(&reported, &mut report);
+        self.watcher.shown(&shown);
         self.watcher.ruled(&report.findings);
 
         let stage = model::Stage {
             config,
             models,
             options,
+            servers: self.session.servers.as_ref(),
             root: &target.root,
             trusted: self.settled.trusted,
             sources: &tree.sources,

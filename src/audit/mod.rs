@@ -22,13 +22,13 @@ use analysis::Analysis;
 use analyzers::Side;
 pub use check::Checks;
 pub use cite::shelves_of;
-use cordon_findings::Status;
+use cordon_findings::{Sources, Status};
 use cordon_models::Progress;
 pub use coverage::file_entries;
 pub use dedup::DEDUP_RULES;
 use finish::{Run, Scope};
 pub use preferences::{Settled, project_file};
-pub use session::{Session, confine};
+pub use session::{Session, confine, start_threads};
 
 use crate::config::FailOn;
 use crate::error::Result;
@@ -36,8 +36,11 @@ use crate::input::{Target, Tree};
 use crate::report::{FindingEntry, Report};
 
 /// What the user asked for. What is left unset comes from the settings.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Request {
+    /// Only these kinds of code are reported on.
+    pub profiles: Vec<String>,
     pub select: Vec<String>,
     pub ignore: Vec<String>,
     pub fail_on: Option<FailOn>,
@@ -54,6 +57,8 @@ pub struct Request {
 
 /// Is told of results as they come, ahead of the report.
 pub trait Watcher: Progress {
+    /// The code that the findings are about, with its secrets masked.
+    fn shown(&self, _sources: &Sources) {}
     /// Every finding of the rules and analyzers, before a model starts.
     fn ruled(&self, _findings: &[FindingEntry]) {}
     /// A finding that a model made, or that it has added to.

@@ -53,6 +53,8 @@ impl Settled {
                 list.clone_from(given);
             }
         }
+        preferences.profiles =
+            request.profiles.iter().map(|name| crate::profiles::named(name)).collect::<Result<_>>()?;
         preferences.defines.extend_from_slice(&request.defines);
         preferences.selection.ignore.extend_from_slice(&request.ignore);
         preferences.fail_on = request.fail_on.unwrap_or(preferences.fail_on);
@@ -65,6 +67,7 @@ impl Settled {
             fail_on: self.preferences.fail_on,
             select: selection.select.clone(),
             ignore: selection.ignore.clone(),
+            profiles: self.preferences.profiles.iter().map(|&name| name.to_owned()).collect(),
             rules_run: catalogue::rules().filter(|rule| selection.includes(rule)).count(),
             trusted: self.trusted,
             project: self.asked.clone(),

@@ -7,6 +7,7 @@ use cordon_models::Progress;
 use super::model;
 use crate::config::Config;
 use crate::error::Result;
+use crate::mcp::client::Servers;
 use crate::models::Models;
 use crate::platform;
 use crate::report::Network;
@@ -14,7 +15,9 @@ use crate::report::Network;
 pub struct Session<'a> {
     pub config: &'a Config,
     pub(super) models: Models<'a>,
-    pub(super) options: model::Options,
+    /// Those that were needed before the seal stay as they were.
+    pub options: model::Options,
+    pub(super) servers: Option<Servers>,
     pub(super) network: Network,
     pub(super) confined: bool,
     /// They belong in every report of this session.
@@ -38,12 +41,17 @@ impl<'a> Session<'a> {
                     .transpose()?;
             }
         }
+        let may_use_tools =
+            options.may_use_tools() && (models.has_language_model() || options.model.is_some());
+        let servers = if may_use_tools { Servers::start(config)? } else { None };
         let network = match cordon_airgap::seal() {
-            Ok(()) if models.has_broker() => Network::Allowlist,
+            Ok(()) if models.has_broker() || servers.as_ref().is_some_and(Servers::has_broker) => {
+                Network::Allowlist
+            }
             Ok(()) => Network::Blocked,
             Err(_) => Network::Unenforced,
         };
-        Ok(Self { config, models, options, network, confined: false, problems })
+        Ok(Self { config, models, options, servers, network, confined: false, problems })
     }
 
     /// The caller started a broker of its own before the seal, which the reports must say.
@@ -57,6 +65,14 @@ impl<'a> Session<'a> {
     pub fn confine(&mut self, writable: impl IntoIterator<Item = PathBuf>) {
         self.confined = confine(self.config, writable);
     }
+}
+
+/// With the stacks that the nesting limits are made for. 0 means one for each core.
+pub fn start_threads(count: usize) -> Result<()> {
+    Ok(rayon::ThreadPoolBuilder::new()
+        .num_threads(count)
+        .stack_size(cordon_findings::STACK_BYTES)
+        .build_global()?)
 }
 
 /// From here on the threads that do the work write only to the data folder, the temporary folder and these paths.

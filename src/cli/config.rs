@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::Exit;
 use super::terminal::{self, Output};
-use crate::config::{self, Config, Places};
+use crate::config::{self, Config, Entry, Places};
 use crate::error::{At, Error, Result};
 use crate::files::{self, Access};
 use crate::models::{ENDPOINT, Models};
@@ -44,21 +44,13 @@ pub fn load(places: &Places) -> Result<Config> {
     Ok(config)
 }
 
-pub fn run(command: Command, places: &Places) -> Result<Exit> {
+pub(super) fn run(command: Command, places: &Places) -> Result<Exit> {
     let file = &places.settings_file;
     match command {
         Command::Show(output) => {
             let config = load(places)?;
             let entries = config.layers.entries(&config.settings)?;
-            let rows = entries.iter().map(|entry| {
-                let value = if entry.value.is_null() { "unset".to_owned() } else { entry.value.to_string() };
-                vec![
-                    entry.key.clone(),
-                    value,
-                    format!("{}{}", entry.origin, if entry.locked { " (locked)" } else { "" }),
-                ]
-            });
-            output.print(&json!({"settings": entries}), || columns(rows, ""))?;
+            output.print(&json!({"settings": entries}), || table(&entries))?;
         }
         Command::Path(output) => {
             let all = json!({"settings": file, "data": places.data, "policy": platform::policy_file()});
@@ -72,6 +64,25 @@ pub fn run(command: Command, places: &Places) -> Result<Exit> {
         Command::Init => return init(places),
     }
     Ok(Exit::Clean)
+}
+
+pub fn table(entries: &[Entry]) -> String {
+    let row = |entry: &Entry| {
+        let value = if entry.value.is_null() { "unset".to_owned() } else { entry.value.to_string() };
+        vec![
+            entry.key.clone(),
+            value,
+            format!("{}{}", entry.origin, if entry.locked { " (locked)" } else { "" }),
+        ]
+    };
+    columns(entries.iter().map(row), "")
+}
+
+pub fn save(file: &Path, settings: &Table) -> Result<()> {
+    back_up(file)?;
+    files::replace(file, format!("{TEMPLATE}{settings}").as_bytes(), Access::Owner)?;
+    terminal::note(&format!("saved in {}", file.display()));
+    Ok(())
 }
 
 /// Under the first free name, so that no earlier backup is lost.
@@ -173,9 +184,7 @@ fn init(places: &Places) -> Result<Exit> {
         }
         table.insert("endpoint".to_owned(), endpoint.into());
     }
-    back_up(file)?;
-    files::replace(file, format!("{TEMPLATE}{table}").as_bytes(), Access::Owner)?;
-    terminal::note(&format!("saved in {}", file.display()));
+    save(file, &table)?;
     if choice == ENDPOINT {
         let config = Config::load(places)?;
         let names = Models::new(&config, None).reach_endpoint()?;

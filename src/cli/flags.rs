@@ -19,6 +19,9 @@ pub struct CheckFlags {
     /// Leave these rules or sets out
     #[arg(long, env = "CORDON_IGNORE", value_name = "RULE", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Report only on these kinds of code: plc, verilog, or a language such as python
+    #[arg(long = "profile", value_name = "NAME", value_delimiter = ',')]
+    profiles: Vec<String>,
     /// The findings of this JSON report are shown as known, and do not fail the run
     #[arg(long, value_name = "REPORT.json")]
     baseline: Option<PathBuf>,
@@ -49,6 +52,7 @@ pub struct CheckFlags {
 impl From<CheckFlags> for Request {
     fn from(flags: CheckFlags) -> Self {
         let CheckFlags {
+            profiles,
             fail_on,
             select,
             ignore,
@@ -62,6 +66,7 @@ impl From<CheckFlags> for Request {
             defines,
         } = flags;
         Self {
+            profiles,
             select,
             ignore,
             fail_on,

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use cordon_guidelines::{Change, Hit, Library, Method, Shelf, Updated, built_in_packs};
+use cordon_guidelines::{Change, Hit, Method, Shelf, Updated};
 use serde_json::json;
 
 use super::Exit;
 use super::terminal::{self, Bars, Output};
-use crate::audit::{Request, Settled, project_file, shelves_of};
 use crate::config::{Config, parse_word};
-use crate::error::{At, Error, Result};
-use crate::input::Target;
+use crate::error::{At, Result};
+use crate::guidelines::{Found, NO_EMBEDDER, Query};
 use crate::models::Models;
 use crate::report::{code_line, columns, printable, source_of};
 use crate::shelves;
@@ -70,9 +69,6 @@ pub struct Search {
     #[command(flatten)]
     output: Output,
 }
-
-const NO_EMBEDDER: &str =
-    "no embedder is installed, so search uses keywords alone; `cordon models pull embedder` adds one";
 
 pub fn run(command: Command, config: &Config) -> Result<Exit> {
     super::seal(config);
@@ -174,29 +170,12 @@ fn list(scope: &Scope, config: &Config) -> Result<()> {
 }
 
 fn search(options: &Search, config: &Config) -> Result<Exit> {
-    let embedder =
-        if options.method == Method::Keywords { None } else { Models::new(config, None).embedder()? };
-    let method = match (&embedder, options.method) {
-        (None, Method::Hybrid) => {
-            terminal::note(&NO_EMBEDDER);
-            Method::Keywords
-        }
-        (None, Method::Vectors | Method::Exact) => return Err(Error::Usage(NO_EMBEDDER.to_owned())),
-        (_, method) => method,
-    };
-    let target = Target::new(std::slice::from_ref(&options.project), None)?;
-    let settled = Settled::new(&Request::default(), config, &target.root, project_file(&target.root))?;
-    let (folders, mut problems) = (&settled.preferences.guidelines, Vec::from_iter(settled.problem));
-    let mut shelves = shelves_of(config, &target, folders, embedder.as_ref(), &Bars, &mut problems)?;
-    if options.built_in || shelves.is_empty() {
-        shelves = vec![shelves::built_in(config)];
-        shelves[0].update(Change::Mirror(built_in_packs()), embedder.as_ref(), &Bars)?;
+    let Search { query, top, method: asked, built_in, project, .. } = options;
+    let query = Query { text: &query.join(" "), project, method: *asked, top: *top, built_in: *built_in };
+    let Found { method, hits, problems } = crate::guidelines::search(config, &query, &Bars)?;
+    if method != *asked {
+        terminal::note(&NO_EMBEDDER);
     }
-    let hits = Library::open(&shelves, embedder, &Bars)?.search(
-        &options.query.join(" "),
-        method,
-        options.top.into(),
-    )?;
     problems.iter().for_each(|problem| terminal::warn(problem));
     options.output.print(&json!({"method": method, "results": hits}), || match hits.as_slice() {
         [] => "No clause matches.\n".to_owned(),

@@ -3,7 +3,7 @@
 mod analyzers;
 mod audit;
 mod bundle;
-mod config;
+pub mod config;
 mod daemon;
 mod dedup;
 mod delivery;
@@ -15,20 +15,21 @@ mod forge;
 mod guidelines;
 mod hooks;
 mod manual;
+mod mcp;
 mod model_flags;
 mod models;
 mod plc;
+mod repl;
 mod review;
 mod rules;
 mod skills;
-mod terminal;
+pub mod terminal;
 mod tui;
 
 use std::process::ExitCode;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use cordon_findings::STACK_BYTES;
 
 use crate::config::{Config, Places};
 use crate::error::{Error, Result};
@@ -56,6 +57,10 @@ enum Command {
     Completions(manual::Arguments),
     #[command(name = crate::broker::COMMAND, hide = true)]
     Broker,
+    #[command(name = crate::mcp::server::WORKER_COMMAND, hide = true)]
+    McpWorker,
+    #[command(name = crate::repl::WORKER_COMMAND, hide = true)]
+    ReplWorker,
 }
 
 /// The commands that need the settings.
@@ -100,6 +105,10 @@ enum Configured {
     Daemon(daemon::Arguments),
     /// Go through findings and the queue in the terminal
     Tui(tui::Arguments),
+    /// Ask for audits, reviews and fixes in plain words; `cordon` alone does the same
+    Repl(repl::Arguments),
+    /// Offer Cordon's tools to an MCP client, over standard input and output
+    McpServer(mcp::Arguments),
     /// Carry Cordon across an air gap as one signed archive
     #[command(subcommand)]
     Bundle(bundle::Command),
@@ -130,7 +139,10 @@ impl Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = match Cli::command().try_get_matches() {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // With no terminal, `cordon` alone prints its help.
+    arguments.extend((arguments.len() == 1 && repl::has_terminal()).then(|| "repl".into()));
+    let exit = match Cli::command().try_get_matches_from(arguments) {
         Ok(matches) => run(&matches).unwrap_or_else(|error| {
             terminal::error(&error);
             Exit::Failed
@@ -155,12 +167,14 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Command::Config(command) => return config::run(command, &places),
         Command::Completions(arguments) => return manual::run(arguments, Cli::command()),
         Command::Broker => return Ok(cordon_airgap::serve().map(|()| Exit::Clean)?),
+        Command::McpWorker => return crate::mcp::server::work().map(|()| Exit::Clean),
+        Command::ReplWorker => return crate::repl::work().map(|()| Exit::Clean),
         Command::Configured(command) => command,
     };
     let config = config::load(&places)?;
     refuse_locked(matches, &config)?;
     let threads = cli.threads.map(usize::from).or(config.settings.threads).unwrap_or(0);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global()?;
+    crate::audit::start_threads(threads)?;
     // On one of the pool's threads, whose stacks the nesting limits are made for.
     rayon::scope(|_| match command {
         Configured::Audit(arguments) => audit::run(arguments, &config),
@@ -178,6 +192,8 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Configured::Hooks(command) => hooks::run(command, &config),
         Configured::Daemon(arguments) => daemon::run(arguments, &config),
         Configured::Tui(arguments) => tui::run(&arguments, &config),
+        Configured::Repl(arguments) => repl::run(arguments, &places),
+        Configured::McpServer(arguments) => mcp::run(arguments),
         Configured::Bundle(command) => bundle::run(command, &config, &places),
         Configured::Doctor(arguments) => doctor::run(arguments, &config, &places),
     })
@@ -199,13 +215,7 @@ fn refuse_locked(matches: &ArgMatches, config: &Config) -> Result<()> {
             id => id,
         };
         let values = matches.try_get_raw(id).ok().flatten().into_iter().flatten();
-        if config.layers.locks(key)
-            && !config
-                .layers
-                .has_value(key, &Vec::from_iter(values.map(|value| value.to_string_lossy())).join(","))
-        {
-            return Err(Error::Locked(key.to_owned()));
-        }
+        config.layers.allow(key, &Vec::from_iter(values.map(|value| value.to_string_lossy())).join(","))?;
     }
     // The flags of `bundle` say what to carry, and override nothing.
     matches

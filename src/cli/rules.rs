@@ -14,7 +14,7 @@ use crate::catalogue;
 use crate::config::{Config, Preferences};
 use crate::error::{Error, Result};
 use crate::input::Tree;
-use crate::report::{RuleEntry, columns};
+use crate::report::{RuleEntry, columns, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -57,25 +57,12 @@ fn list(output: Output) -> Result<()> {
 }
 
 fn explain(rule: &Rule, output: Output) -> Result<()> {
-    let entry = RuleEntry::of(rule);
-    let mut described = json!(entry);
+    let mut described = json!(RuleEntry::of(rule));
     for (key, examples) in [("hits", rule.hits), ("misses", rule.misses)] {
         described[key] =
             examples.iter().map(|example| json!({"file": example.file, "text": example.text})).collect();
     }
-    output.print(&described, || {
-        let runs = if rule.default { "runs by default" } else { "runs only when selected" };
-        let facts = [vec![rule.severity.name().to_owned(), runs.to_owned()], entry.references()].concat();
-        let mut text =
-            format!("{}: {}\n{}\n\n{}\n", rule.id, rule.title, facts.join(", "), rule.explanation.trim());
-        for (heading, examples) in [("Reported", rule.hits), ("Not reported", rule.misses)] {
-            if let Some(example) = examples.first() {
-                text += &format!("\n{heading} ({}):\n", example.file);
-                text.extend(example.text.trim_matches('\n').lines().map(|line| format!("    {line}\n")));
-            }
-        }
-        text
-    })
+    output.print(&described, || text::rule(rule))
 }
 
 /// What came of running every rule on its own examples.

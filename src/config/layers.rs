@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::{files, platform};
 
 const POLICY: &str = "site policy";
+const SESSION: &str = "this session";
 
 /// Keys whose variable no flag reads. The others apply after the project's file, with their flags.
 const VARIABLES: [&str; 7] =
@@ -51,9 +52,9 @@ impl<T: Serialize> Provider for Layer<T> {
 }
 
 impl Layers {
-    /// The user's file, the variables, and over them the site's policy. `CORDON_POLICY` adds a policy, and can never
-    /// undo the system's.
-    pub fn load(user_file: &Path) -> Result<Self> {
+    /// The user's file, the variables, what was set in this session, and over them the site's policy. `CORDON_POLICY`
+    /// adds a policy, and can never undo the system's.
+    pub fn load(user_file: &Path, session: &Table) -> Result<Self> {
         let from_file = |origin: String, path: &Path| -> Result<_> {
             Ok(Layer { origin, values: Serialized::defaults(read_file(path)?) })
         };
@@ -66,6 +67,7 @@ impl Layers {
             };
             all = all.merge(Layer { origin, values: Serialized::default(key, value) });
         }
+        all = all.merge(Layer { origin: SESSION.to_owned(), values: Serialized::defaults(session) });
         let added = env::var_os("CORDON_POLICY").filter(|path| !path.is_empty()).map(PathBuf::from);
         if let Some(path) = added.clone().filter(|path| !path.exists()) {
             return Err(Error::Settings { path, cause: "CORDON_POLICY names no file".to_owned() });
@@ -85,13 +87,21 @@ impl Layers {
         Ok(settings)
     }
 
-    /// A policy that fixes the rules to run would mean nothing if any of them could be ignored.
+    /// A policy that fixes the rules to run would mean nothing if any of them could be ignored, or kept from some code.
     pub fn locks(&self, key: &str) -> bool {
-        self.is_in_policy(key) || (key == "ignore" && self.is_in_policy("select"))
+        self.is_in_policy(key) || (["ignore", "profiles"].contains(&key) && self.is_in_policy("select"))
     }
 
-    /// Whether the policy's value for a key is as a flag gives it, with commas in a list.
-    pub fn has_value(&self, key: &str, given: &str) -> bool {
+    /// Refuses a value that is not the policy's. It is as a flag gives it, with commas in a list.
+    pub fn allow(&self, key: &str, given: &str) -> Result<()> {
+        if self.locks(key) && !self.has_value(key, given) {
+            Err(Error::Locked(key.to_owned()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn has_value(&self, key: &str, given: &str) -> bool {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self.0.extract_inner::<Value>(key) {
             _ if !self.is_in_policy(key) => false,
@@ -120,10 +130,11 @@ impl Layers {
         flatten("", serde_json::to_value(settings)?, &mut values);
         let entry = |(key, value): (String, Value)| {
             let (locked, origin) = (self.locks(&key), self.origin(&key).unwrap_or("default").to_owned());
-            let (origin, value) = match variable(&key).filter(|_| !locked && is_read_by_a_flag(&key)) {
-                Some((name, text)) => (name, Value::from(text)),
-                None => (origin, value),
-            };
+            let (origin, value) =
+                match variable(&key).filter(|_| !locked && origin != SESSION && is_read_by_a_flag(&key)) {
+                    Some((name, text)) => (name, Value::from(text)),
+                    None => (origin, value),
+                };
             let value =
                 if SECRET_KEYS.contains(&key.as_str()) && value != "" { "********".into() } else { value };
             Entry { key, value, origin, locked }

@@ -11,7 +11,7 @@ use std::str::FromStr;
 use cordon_findings::Severity;
 use cordon_models::DeviceChoice;
 use cordon_reviewer::{Depth, Job};
-pub use layers::{Layers, read_file};
+pub use layers::{Entry, Layers, read_file};
 pub use project::{PROJECT_FILE, Preferences, ProjectRequest};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,7 @@ pub struct Settings {
     pub history: HistorySettings,
     pub daemon: DaemonSettings,
     pub forge: ForgeSettings,
+    pub mcp: crate::mcp::client::Settings,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -188,7 +189,12 @@ impl Places {
 
 impl Config {
     pub fn load(places: &Places) -> Result<Self> {
-        let layers = Layers::load(&places.settings_file)?;
+        Self::load_with(places, &toml::Table::new())
+    }
+
+    /// `session` holds settings that are in no file.
+    pub fn load_with(places: &Places, session: &toml::Table) -> Result<Self> {
+        let layers = Layers::load(&places.settings_file, session)?;
         Ok(Self { data: places.data.clone(), settings: layers.settings()?, layers })
     }
 

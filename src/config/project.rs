@@ -14,6 +14,8 @@ pub const PROJECT_FILE: &str = ".cordon.toml";
 pub struct Preferences {
     pub selection: Selection,
     pub fail_on: FailOn,
+    /// The kinds of code to report on; with none, all. Only the user sets them.
+    pub profiles: Vec<&'static str>,
     /// Files and folders to leave out, relative to the tree.
     pub exclude: Vec<String>,
     /// Guideline files and folders, relative to the tree.

@@ -7,7 +7,7 @@ mod refine;
 use std::path::Path;
 
 pub use journal::{Journal, Snapshot};
-pub use plan::{Answer, Asker, Rules};
+pub use plan::{Answer, Asker, Rules, is_safe, with_line_ends_of};
 pub use refine::Refinement;
 
 use crate::config::Config;

@@ -131,7 +131,7 @@ pub fn choose(
 }
 
 /// Nobody's word makes a model's patch, another tool's fix or a change to PLC logic safe.
-fn is_safe(finding: &FindingEntry, fix: &FixEntry) -> bool {
+pub fn is_safe(finding: &FindingEntry, fix: &FixEntry) -> bool {
     fix.safe && fix.origin == Origin::Rule && !cordon_plc::rules().iter().any(|rule| rule.id == finding.rule)
 }
 
@@ -185,7 +185,7 @@ impl Draft {
 }
 
 /// With the line end that is in use at `at`.
-fn with_line_ends_of(text: &str, at: usize, replacement: &str) -> String {
+pub fn with_line_ends_of(text: &str, at: usize, replacement: &str) -> String {
     let near = text[at..].find(['\r', '\n']).map(|offset| at + offset).or_else(|| text.find(['\r', '\n']));
     let end = match near.map(|near| &text[near..]) {
         Some(rest) if rest.starts_with("\r\n") => "\r\n",

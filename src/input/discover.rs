@@ -21,6 +21,8 @@ pub struct Target {
     missing: Vec<(String, String)>,
     /// Set when standard input is read, with the name that the user gave it.
     pub snippet: Option<Option<String>>,
+    /// The snippet itself, where it does not come from standard input.
+    pub(super) text: Option<String>,
 }
 
 pub enum Found {
@@ -56,7 +58,12 @@ impl Target {
             };
         let missing =
             missing.iter().map(|(path, cause)| (path.display().to_string(), cause.to_string())).collect();
-        Ok(Self { root, paths, missing, snippet })
+        Ok(Self { root, paths, missing, snippet, text: None })
+    }
+
+    /// Code that is in no file.
+    pub fn of_text(name: Option<String>, text: String) -> Result<Self> {
+        Ok(Self { text: Some(text), ..Self::new(&[PathBuf::from("-")], name)? })
     }
 
     /// Reads another folder too, leaving the root where it is. Returns its path in reports.

@@ -84,7 +84,10 @@ impl Tree {
             tree.add(path, sha256, loaded, named);
         }
         if let Some(name) = &target.snippet {
-            let bytes = read_limited(io::stdin()).at("standard input")?;
+            let bytes = match &target.text {
+                Some(text) => text.as_bytes().to_vec(),
+                None => read_limited(io::stdin()).at("standard input")?,
+            };
             let name = name.clone().unwrap_or_else(|| kinds::snippet_name(&decode(&bytes)).to_owned());
             tree.add_bytes(name, &bytes);
         }

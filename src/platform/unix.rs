@@ -68,6 +68,11 @@ pub fn replace_program(new: tempfile::TempPath, old: &Path) -> io::Result<()> {
     Ok(new.persist(old)?)
 }
 
+/// Ctrl-C at the terminal will not reach this child.
+pub fn keep_from_ctrl_c(child: &mut std::process::Command) {
+    std::os::unix::process::CommandExt::process_group(child, 0);
+}
+
 /// In place of any socket that a killed process left.
 pub fn listen(socket: &Path) -> io::Result<Listener> {
     let _ = fs::remove_file(socket);

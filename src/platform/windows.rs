@@ -61,6 +61,11 @@ pub fn replace_program(new: tempfile::TempPath, old: &Path) -> io::Result<()> {
     })
 }
 
+pub fn keep_from_ctrl_c(child: &mut std::process::Command) {
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    std::os::windows::process::CommandExt::creation_flags(child, CREATE_NEW_PROCESS_GROUP);
+}
+
 pub fn listen(_: &Path) -> io::Result<Listener> {
     Err(no_unix_sockets())
 }

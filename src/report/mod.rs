@@ -178,6 +178,8 @@ pub struct Settings {
     pub fail_on: FailOn,
     pub select: Vec<String>,
     pub ignore: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<String>,
     pub rules_run: usize,
     pub trusted: bool,
     pub project: Vec<ProjectRequest>,

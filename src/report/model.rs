@@ -55,8 +55,59 @@ pub struct SearchEntry {
     /// Those that a file activated.
     pub skills: Vec<String>,
     pub unread_skills: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub servers: Vec<ServerEntry>,
     #[serde(flatten)]
     pub tally: Tally,
+}
+
+/// What became of one of the user's MCP servers. A model writes a call's arguments, and may put code in them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ServerEntry {
+    pub name: String,
+    pub reach: Reach,
+    pub url: Option<String>,
+    /// Those that the model was offered.
+    pub tools: Vec<String>,
+    pub withheld: usize,
+    pub calls: usize,
+    pub failed_calls: usize,
+    /// Why it was skipped, or why the last call that failed did.
+    pub failure: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    /// A program inside the seal.
+    Sealed,
+    /// An address, through a broker.
+    Broker,
+    /// A program that the user has given the network.
+    Open,
+}
+
+impl ServerEntry {
+    /// Whether a model could hand text to a program that may send it anywhere.
+    pub fn is_beyond_the_seal(&self) -> bool {
+        self.reach == Reach::Open && !self.tools.is_empty()
+    }
+
+    fn line(&self) -> (&'static str, String) {
+        let Self { name, withheld, calls, failed_calls, .. } = self;
+        let place = match self.reach {
+            Reach::Sealed => "a program with Cordon's own limits",
+            Reach::Open => "a program with the network",
+            Reach::Broker => self.url.as_deref().unwrap_or("an address"),
+        };
+        let used = format!("tools offered: {}, withheld: {withheld}; calls: {calls}", self.tools.len());
+        let text = match &self.failure {
+            Some(cause) if *calls == 0 => format!("skipped: {cause}"),
+            Some(cause) => format!("{used}, of which failed: {failed_calls}, the last with: {cause}"),
+            None => used,
+        };
+        ("MCP server", format!("{name} ({place}): {text}"))
+    }
 }
 
 /// It stands under `run`, as the cache and the machine decide it.
@@ -95,7 +146,7 @@ impl<T> Said<T> {
         Self { model: job.model.clone(), qualified: job.qualified, answer }
     }
 
-    fn author(&self) -> String {
+    pub fn author(&self) -> String {
         author(&self.model, self.qualified)
     }
 }
@@ -138,6 +189,10 @@ impl ModelWork {
         }
     }
 
+    pub fn servers(&self) -> &[ServerEntry] {
+        self.work().and_then(|work| work.search.as_ref()).map_or(&[], |search| &search.servers)
+    }
+
     /// Each model that ran.
     pub fn identities(&self) -> Vec<&Identity> {
         let Self::Ran(work) = self else { return Vec::new() };
@@ -161,7 +216,7 @@ fn job_lines(work: &Work) -> Vec<(&'static str, String)> {
 }
 
 fn search_lines(search: &SearchEntry) -> Vec<(&'static str, String)> {
-    let SearchEntry { depth, personas, files, skills, unread_skills, tally } = search;
+    let SearchEntry { depth, personas, files, skills, unread_skills, servers, tally } = search;
     let scope = format!(
         "{files} of the files, as {}, at depth {}",
         personas.join(", "),
@@ -178,6 +233,7 @@ fn search_lines(search: &SearchEntry) -> Vec<(&'static str, String)> {
     let calls = tally.tools.iter().map(|(tool, &count)| (count, tool.as_str()));
     let mut lines = vec![("reviewed", scope), ("claims", super::summary::tally(fates))];
     lines.extend((!tally.tools.is_empty()).then(|| ("tool calls", super::summary::tally(calls))));
+    lines.extend(servers.iter().map(ServerEntry::line));
     lines.extend((!skills.is_empty()).then(|| ("skills", skills.join(", "))));
     lines.extend(unread_skills.iter().map(|cause| ("skills", cause.clone())));
     lines

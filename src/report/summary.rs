@@ -68,7 +68,8 @@ pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
         _ => format!("; {verb} {}", patterns.join(", ")),
     };
     let (selected, ignored) = (listed("selected", &settings.select), listed("ignored", &settings.ignore));
-    lines.push(("rules", format!("{} run{selected}{ignored}", settings.rules_run)));
+    let profiles = listed("only on code of the profile", &settings.profiles);
+    lines.push(("rules", format!("{} run{selected}{ignored}{profiles}", settings.rules_run)));
     let (missing, present): (Vec<_>, Vec<_>) =
         report.analyzers.iter().partition(|analyzer| analyzer.status == Standing::NotInstalled);
     lines.extend(present.iter().map(|analyzer| ("analyzer", analyzer.to_string())));
@@ -87,7 +88,10 @@ pub fn lines(report: &Report) -> Vec<(&'static str, String)> {
     lines.extend(report.run.models.iter().map(super::ModelUse::line));
     let network = match report.network {
         Network::Blocked => "blocked by the kernel",
-        Network::Allowlist => "blocked by the kernel, but for the configured endpoint",
+        Network::Allowlist => "blocked by the kernel, but for the configured addresses",
+        Network::Unenforced if report.model.servers().iter().any(|server| server.is_beyond_the_seal()) => {
+            "unenforced: a model was offered the tools of an MCP server that has the network"
+        }
         Network::Unenforced => "unenforced: this system cannot seal the process",
     };
     lines.push(("network", network.to_owned()));

@@ -2,9 +2,9 @@
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-use cordon_findings::Severity;
+use cordon_findings::{Rule, Severity};
 
-use super::{FindingEntry, FixEntry, Place, Report, Verdict, model, summary};
+use super::{FindingEntry, FixEntry, Place, Report, RuleEntry, Verdict, model, summary};
 
 const BOLD: Style = Style::new().bold();
 
@@ -111,6 +111,22 @@ pub fn addition(entry: &FindingEntry) -> String {
         .map(|(label, text)| format!("\n   = {label}: {}", printable(&text)));
     let patch = entry.fix.iter().filter(|fix| fix.origin == super::Origin::Model).map(fix);
     format!("{}{}\n\n", heading(entry), remarks.chain(patch).collect::<String>())
+}
+
+/// What a rule finds and why, with one example of each kind.
+pub fn rule(rule: &Rule) -> String {
+    let runs = if rule.default { "runs by default" } else { "runs only when selected" };
+    let facts =
+        [vec![rule.severity.name().to_owned(), runs.to_owned()], RuleEntry::of(rule).references()].concat();
+    let mut text =
+        format!("{}: {}\n{}\n\n{}\n", rule.id, rule.title, facts.join(", "), rule.explanation.trim());
+    for (heading, examples) in [("Reported", rule.hits), ("Not reported", rule.misses)] {
+        if let Some(example) = examples.first() {
+            text += &format!("\n{heading} ({}):\n", example.file);
+            text.extend(example.text.trim_matches('\n').lines().map(|line| format!("    {line}\n")));
+        }
+    }
+    text
 }
 
 /// One line that says which finding is meant.

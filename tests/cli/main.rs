@@ -21,8 +21,12 @@ mod history;
 #[cfg(unix)]
 mod hooks;
 mod html;
+#[cfg(unix)]
+mod mcp;
 mod models;
 mod proofs;
+#[cfg(unix)]
+mod repl;
 #[cfg(unix)]
 mod review;
 mod reviewer;

@@ -8,11 +8,11 @@ use crate::site::{DIVISION, SMALL_MODEL, Site, each, find};
 const MEAN: &str = "def mean(total, count):\n    return total / count\n";
 const CONTRACT: &str = "pragma solidity 0.8.24;\ncontract Owned { address owner; }\n";
 
-fn says(answer: Value) -> String {
+pub fn says(answer: Value) -> String {
     stream([json!({"delta": {"content": answer.to_string()}, "finish_reason": "stop"})])
 }
 
-fn calls(name: &str, arguments: Value) -> String {
+pub fn calls(name: &str, arguments: Value) -> String {
     let call = json!({"index": 0, "function": {"name": name, "arguments": arguments.to_string()}});
     stream([json!({"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"})])
 }
@@ -22,7 +22,7 @@ fn reports(path: &str, quote: &str) -> String {
     says(json!({"findings": [finding]}))
 }
 
-fn silence() -> String {
+pub fn silence() -> String {
     says(json!({"findings": []}))
 }
 

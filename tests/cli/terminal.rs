@@ -13,7 +13,7 @@ use crate::site::{CORDON, DIVISION, EVENT_LIST, Site, each, wait_until};
 const ROWS: u16 = 40;
 const COLUMNS: u16 = 150;
 
-struct Terminal {
+pub struct Terminal {
     screen: Arc<Mutex<vt100::Parser>>,
     keys: Box<dyn Write + Send>,
     child: Box<dyn Child + Send + Sync>,
@@ -21,15 +21,20 @@ struct Terminal {
 }
 
 impl Terminal {
-    fn open(site: &Site, arguments: &str) -> Self {
+    pub fn open(site: &Site, arguments: &str) -> Self {
+        Self::open_with(site, arguments, &[])
+    }
+
+    pub fn open_with(site: &Site, arguments: &str, variables: &[(&str, &str)]) -> Self {
         let pair =
             native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(CORDON);
-        command.args(arguments.split(' '));
+        command.args(arguments.split_whitespace());
         command.cwd(site.path(""));
         command.env_clear();
         command.env("CORDON_HOME", site.path("../home"));
         command.env("TERM", "xterm-256color");
+        variables.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
         let screen = Arc::new(Mutex::new(vt100::Parser::new(
             ROWS.try_into().unwrap(),
@@ -46,19 +51,27 @@ impl Terminal {
         Self { screen, keys: pair.master.take_writer().unwrap(), child, master: pair.master }
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         self.screen.lock().unwrap().screen().contents()
     }
 
     /// Waits for the text to show, and then types.
     #[track_caller]
-    fn on(&mut self, text: &str, keys: &str) -> &mut Self {
+    pub fn on(&mut self, text: &str, keys: &str) -> &mut Self {
         wait_until(&format!("the screen shows {text}"), || self.text().contains(text));
         self.keys.write_all(keys.as_bytes()).unwrap();
         self
     }
 
-    fn exit_code(&mut self) -> u32 {
+    pub fn wait_for_no_echo(&mut self) -> &mut Self {
+        wait_until("echo is off", || {
+            let flags = format!("{:?}", self.master.get_termios().unwrap().local_flags);
+            !flags.split(['(', ' ', ')']).any(|flag| flag == "ECHO")
+        });
+        self
+    }
+
+    pub fn exit_code(&mut self) -> u32 {
         self.child.wait().unwrap().exit_code()
     }
 }
@@ -145,11 +158,7 @@ fn the_wizard_hides_the_key_keeps_it_private_and_tries_the_endpoint() {
         .on("none of those", "endpoint\r")
         .on("address", &format!("http://{}\r", server.local_addr().unwrap()));
     terminal.on("not shown", "");
-    wait_until("echo is off", || {
-        !format!("{:?}", terminal.master.get_termios().unwrap().local_flags)
-            .split(['(', ' ', ')'])
-            .any(|flag| flag == "ECHO")
-    });
+    terminal.wait_for_no_echo();
     terminal.on("", "hunter2\r").on("certificate", "\r").on("name there", "coder\r");
     let (mut client, mut request) = (server.accept().unwrap().0, Vec::new());
     while !request.ends_with(b"\r\n\r\n") {

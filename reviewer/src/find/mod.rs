@@ -2,6 +2,7 @@
 
 mod assignment;
 mod ground;
+mod outside;
 mod passage;
 mod results;
 mod rules;
@@ -15,6 +16,7 @@ use assignment::{Assignment, Brief, assignments};
 use cordon_findings::{Finding, Origin, Severity, SourceId};
 use cordon_models::{Progress, Unit};
 use ground::Seen;
+pub use outside::{Outside, offerable};
 use passage::PASSAGE_BYTES;
 pub use results::{Argument, Finder, Found, Judgement, ModelFinding, Tally};
 #[cfg(test)]
@@ -22,6 +24,7 @@ pub(crate) use rules::DEFECT;
 pub use rules::MODEL_RULES;
 use serde::{Deserialize, Serialize};
 use tools::Toolbox;
+pub use tools::clipped;
 
 use crate::conversation::{Conversation, Form, fenced};
 use crate::opinion::{Claim, Triage, Verdict};

@@ -1,4 +1,4 @@
-//! The agent's tools. Each only reads the [`Tree`].
+//! The agent's tools. Each only reads the [`Tree`], or is one that the user has added from outside.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -53,7 +53,7 @@ impl<'a> Toolbox<'a> {
 
     /// Those that this tree can answer.
     pub fn tools(&self) -> Vec<Tool> {
-        let Tree { code_search, history, guidelines, skills, .. } = self.tree;
+        let Tree { code_search, history, guidelines, skills, outside, .. } = self.tree;
         let all: [(bool, &str, &[&str], &str); 14] = [
             (true, "read_file", &["path", "line"], "shows a file from a line on"),
             (true, "read_function", &["path", "line"], "shows the function around a line"),
@@ -78,17 +78,28 @@ impl<'a> Toolbox<'a> {
             description: description.to_owned(),
             parameters: arguments.iter().fold(Form::default(), argument).schema(),
         };
-        all.into_iter().filter(|tool| tool.0).map(tool).collect()
+        all.into_iter()
+            .filter(|tool| tool.0)
+            .map(tool)
+            .chain(outside.iter().flat_map(|own| own.tools()))
+            .collect()
     }
 
     /// A wrong call is answered with its fault, for the model to mend. `seen` gains the lines that are shown.
     pub fn answer(&mut self, call: &ToolCall, seen: &mut Seen) -> String {
         let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-        let parsed = serde_json::from_value(json!({"name": call.name, "arguments": arguments}));
-        if parsed.is_ok() {
+        let outside = self.tree.outside.zip(arguments.as_object());
+        let result = match outside.and_then(|(outside, arguments)| outside.call(&call.name, arguments)) {
+            Some(result) => {
+                Ok(result.map(|text| clipped(&text, TEXT_BYTES)).map_err(|cause| clipped(&cause, TEXT_BYTES)))
+            }
+            None => serde_json::from_value(json!({"name": call.name, "arguments": arguments}))
+                .map(|call| self.run(call, seen)),
+        };
+        if result.is_ok() {
             *self.used.entry(call.name.clone()).or_default() += 1;
         }
-        match parsed.map_err(|cause| cause.to_string()).and_then(|call| self.run(call, seen)) {
+        match result.map_err(|cause| cause.to_string()).flatten() {
             Ok(text) if text.is_empty() => "Nothing was found.".to_owned(),
             Ok(text) => text,
             Err(cause) => format!("The call failed: {cause}"),
@@ -223,6 +234,11 @@ fn listing<T>(items: Vec<T>, most: usize, show: impl FnMut(T) -> String) -> Stri
 
 pub fn cut(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// As [`cut`], and says so.
+pub fn clipped(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{} [cut]", cut(text, bytes)) }
 }
 
 #[cfg(test)]

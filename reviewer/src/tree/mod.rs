@@ -28,6 +28,7 @@ pub struct Tree<'a> {
     pub guidelines: Option<&'a Library>,
     pub code_search: Option<&'a CodeSearch<'a>>,
     pub skills: &'a [Skill],
+    pub outside: Option<&'a dyn crate::Outside>,
     pub is_trusted: bool,
 }
 
@@ -42,6 +43,7 @@ impl<'a> Tree<'a> {
             guidelines: None,
             code_search: None,
             skills: &[],
+            outside: None,
             is_trusted: false,
         }
     }

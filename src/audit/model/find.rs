@@ -7,14 +7,16 @@ use cordon_findings::{Finding, Source, SourceId, Status};
 use cordon_guidelines::Shelf;
 use cordon_languages::Profile;
 use cordon_reviewer::{
-    CodeSearch, Found, GENERAL, Halt, Job, MODEL_RULES, ModelFinding, Plan, Search, Skill, Tree,
+    CodeSearch, Found, GENERAL, Halt, Job, MODEL_RULES, ModelFinding, Outside, Plan, Search, Skill, Tree,
 };
 
 use super::{Crew, Stage, skills_folder};
 use crate::audit::describe;
 use crate::error::Result;
+use crate::mcp::client::{Offer, Servers};
+use crate::report::model::ServerEntry;
 use crate::report::{
-    Exemption, FileEntry, FindingEntry, JobEntry, RemarkEntry, Report, RuleEntry, SearchEntry,
+    Exemption, FileEntry, FindingEntry, JobEntry, Network, RemarkEntry, Report, RuleEntry, SearchEntry,
 };
 
 /// A language for which there are no rules, so that only a model can audit it.
@@ -65,6 +67,7 @@ impl<'a> Stage<'a> {
         let (skills, unread_skills) = Skill::all(&skills_folder(self.config), self.root);
         let shelf = Shelf::new(self.config.project_folder(self.root).join("code"));
         let code_search = CodeSearch::new(self.shown, shelf, || self.models.embedder().ok().flatten());
+        let offer = self.servers.and_then(Servers::offer);
         let tree = Tree {
             sources: self.shown,
             findings: &self.outcome.findings,
@@ -73,6 +76,7 @@ impl<'a> Stage<'a> {
             guidelines: self.citing.library(report).filter(|library| !library.is_empty()),
             code_search: Some(&code_search),
             skills: &skills,
+            outside: offer.as_ref().map(|offer| offer as &dyn Outside),
             is_trusted: self.trusted,
         };
         let announce = |found: &ModelFinding| {
@@ -109,12 +113,17 @@ impl<'a> Stage<'a> {
             .extend((files == 0).then(|| "no chosen persona reviews this kind of code".to_owned()));
         let found = search.finish();
         self.update_files(&found, &plan, report);
+        let servers = offer.as_ref().map(Offer::entries).unwrap_or_default();
+        if servers.iter().any(ServerEntry::is_beyond_the_seal) {
+            report.network = Network::Unenforced;
+        }
         crew.work.search = Some(SearchEntry {
             depth,
             personas: plan.personas.iter().map(|persona| persona.name.clone()).collect(),
             files,
             skills: found.skills.iter().cloned().collect(),
             unread_skills: unread_skills.iter().map(ToString::to_string).collect(),
+            servers,
             tally: found.tally,
         });
         self.add_findings(found.findings, report);

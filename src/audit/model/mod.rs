@@ -3,6 +3,7 @@
 mod advise;
 mod find;
 mod options;
+mod question;
 mod worker;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use cordon_findings::{Finding, Outcome, Sources};
 use cordon_reviewer::{Change, Halt, History, Job, Patcher};
 pub use options::Options;
+pub use question::Reply;
 pub use worker::{Worker, records};
 
 use super::Watcher;
@@ -17,6 +19,7 @@ use super::check::Checks;
 use super::cite::Citing;
 use crate::config::Config;
 use crate::error::Result;
+use crate::mcp::client::Servers;
 use crate::models::Models;
 use crate::report::{JobEntry, ModelUse, ModelWork, Report, Work};
 
@@ -32,6 +35,7 @@ pub(super) struct Stage<'a> {
     pub config: &'a Config,
     pub models: &'a Models<'a>,
     pub options: &'a Options,
+    pub servers: Option<&'a Servers>,
     /// The project's folder. Under review, what is on disk there may not be what was analysed.
     pub root: &'a Path,
     pub trusted: bool,

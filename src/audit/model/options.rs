@@ -13,7 +13,8 @@ const DEFAULT_OPINIONS: usize = 5;
 const DEFAULT_CALLS: usize = 300;
 
 /// What is left unset comes from the settings.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Options {
     pub pull: Option<String>,
     pub model: Option<String>,
@@ -78,6 +79,10 @@ impl Options {
         self.jobs.is_empty() || self.jobs.contains(&job)
     }
 
+    pub fn may_use_tools(&self) -> bool {
+        !self.no_model && self.allows(Job::Find) && self.depth.unwrap_or_default() == Depth::Agent
+    }
+
     /// Whether the user asked for a model's own review, which an audit does not otherwise give every file.
     pub(super) fn asks_for_review(&self) -> bool {
         let shapes_one = self.depth.is_some()
@@ -97,7 +102,7 @@ impl Options {
         }
     }
 
-    pub(super) fn budget(&self) -> Budget {
+    pub fn budget(&self) -> Budget {
         Budget {
             calls: Some(self.max_calls.unwrap_or(DEFAULT_CALLS)),
             time: self.max_seconds.map(Duration::from_secs),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use cordon_plc::diff::{Change, Difference, Export, diff};
 use serde_json::json;
 
-use super::Loaded;
+use super::load;
 use crate::cli::Exit;
 use crate::cli::terminal::Output;
 use crate::error::Result;
@@ -25,7 +25,7 @@ pub struct Diff {
 }
 
 pub fn run(arguments: Diff) -> Result<Exit> {
-    let sides = [Loaded::read(&arguments.old)?, Loaded::read(&arguments.new)?];
+    let sides = [load(&arguments.old)?, load(&arguments.new)?];
     let [old, new] = sides.each_ref().map(|side| Export { projects: &side.projects, sources: &side.sources });
     let Difference { changes, values } = diff(old, new);
     let (differs, complete) = (!changes.is_empty(), sides.iter().all(|side| side.gaps.is_empty()));

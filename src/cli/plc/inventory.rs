@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use cordon_vendor_parsers::views::{CallEntry, DeviceEntry, Inventory, TaskEntry};
 use serde_json::json;
 
-use super::Loaded;
+use super::{Loaded, load};
 use crate::cli::Exit;
 use crate::cli::terminal::Output;
 use crate::error::Result;
@@ -20,7 +20,7 @@ pub struct List {
 }
 
 pub fn run(List { path, output }: List) -> Result<Exit> {
-    let Loaded { sources, projects, gaps } = Loaded::read(&path)?;
+    let Loaded { sources, projects, gaps, .. } = load(&path)?;
     let inventories: Vec<Inventory> =
         projects.iter().map(|project| Inventory::of(project, &sources)).collect();
     let text = || inventories.iter().map(text).collect::<Vec<_>>().join("\n");

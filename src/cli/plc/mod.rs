@@ -8,15 +8,10 @@ mod show;
 
 use std::path::Path;
 
-use cordon_findings::Sources;
-use cordon_plc::Project;
-
 use super::{Exit, terminal};
-use crate::audit::file_entries;
 use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::input::{Target, Tree};
-use crate::report::FileEntry;
+use crate::error::Result;
+use crate::plc::Loaded;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -44,27 +39,7 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
     }
 }
 
-/// The PLC projects at a path.
-struct Loaded {
-    sources: Sources,
-    projects: Vec<Project>,
-    /// The PLC files that were not read whole.
-    gaps: Vec<FileEntry>,
-}
-
-impl Loaded {
-    /// Warns of each gap. It is an error if there is no project.
-    fn read(path: &Path) -> Result<Self> {
-        let tree = Tree::read(&Target::new(&[path.to_owned()], None)?, &[])?;
-        let reading = cordon_vendor_parsers::read(&tree.sources);
-        let mut gaps = file_entries(&tree, &reading.outcome);
-        gaps.retain(|file| file.has_gap() && !crate::input::is_other_than_plc(&file.path));
-        for file in &gaps {
-            terminal::warn(&format!("{}: {}", file.path, file.reason.as_deref().unwrap_or_default()));
-        }
-        if reading.projects.is_empty() {
-            return Err(Error::Usage(format!("{}: no PLC export could be read there", path.display())));
-        }
-        Ok(Self { sources: tree.sources, projects: reading.projects, gaps })
-    }
+/// Warns of each gap.
+fn load(path: &Path) -> Result<Loaded> {
+    Loaded::read(path, |gap| terminal::warn(&gap))
 }

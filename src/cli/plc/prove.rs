@@ -1,16 +1,14 @@
 //! `cordon plc prove`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use cordon_plc::prove::{ASSUMPTIONS, Effort, Proof, Verdict, prove_in_all};
+use cordon_plc::prove::{ASSUMPTIONS, Effort, Proof, Verdict};
 use serde_json::json;
 
-use super::Loaded;
-use crate::audit::{Request, Settled, project_file};
 use crate::cli::Exit;
 use crate::cli::terminal::Output;
 use crate::config::Config;
-use crate::error::{At, Error, Result};
+use crate::error::Result;
 use crate::report::printable;
 
 #[derive(clap::Args)]
@@ -31,15 +29,9 @@ pub struct Prove {
 }
 
 pub fn run(arguments: Prove, config: &Config) -> Result<Exit> {
-    let Loaded { projects, gaps, .. } = Loaded::read(&arguments.path)?;
-    let properties =
-        if arguments.never.is_empty() { saved_properties(&arguments.path, config)? } else { arguments.never };
-    let effort = Effort { scans: arguments.scans.into(), ..Effort::default() };
-    let mut proofs = Vec::new();
-    for property in &properties {
-        let found = prove_in_all(&projects, property, arguments.within.as_deref(), effort);
-        proofs.extend(found.map_err(|cause| Error::Usage(format!("`{property}`: {cause}")))?);
-    }
+    let loaded = super::load(&arguments.path)?;
+    let proofs = loaded.prove(config, arguments.never, arguments.within.as_deref(), arguments.scans)?;
+    let gaps = loaded.gaps;
     let is = |wanted: fn(&Verdict) -> bool| proofs.iter().any(|proof| wanted(&proof.verdict));
     let violated = is(|verdict| matches!(verdict, Verdict::Violated { .. }));
     let decided = gaps.is_empty() && !is(|verdict| matches!(verdict, Verdict::Undecided { .. }));
@@ -56,22 +48,6 @@ pub fn run(arguments: Prove, config: &Config) -> Result<Exit> {
         lines.iter().map(|line| format!("{}\n", printable(line))).collect()
     })?;
     Ok(Exit::of(violated, decided))
-}
-
-fn saved_properties(path: &Path, config: &Config) -> Result<Vec<String>> {
-    let path = path.canonicalize().at(path)?;
-    let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
-    let Settled { preferences, problem, .. } =
-        Settled::new(&Request::default(), config, folder, project_file(folder))?;
-    if let Some(cause) = problem {
-        return Err(Error::Settings { path: folder.to_owned(), cause });
-    }
-    if preferences.properties.is_empty() {
-        return Err(Error::Usage(
-            "give a property with --never, or list `properties` in .cordon.toml".to_owned(),
-        ));
-    }
-    Ok(preferences.properties)
 }
 
 fn describe(proof: &Proof) -> Vec<String> {

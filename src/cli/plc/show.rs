@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use cordon_vendor_parsers::views::Listing;
 use serde_json::json;
 
-use super::Loaded;
 use crate::cli::Exit;
 use crate::cli::terminal::Output;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::report::code_line;
 
 #[derive(clap::Args)]
@@ -23,12 +22,8 @@ pub struct Show {
 }
 
 pub fn run(Show { path, only, output }: Show) -> Result<Exit> {
-    let Loaded { sources, projects, gaps } = Loaded::read(&path)?;
-    let listings: Vec<Listing> =
-        projects.iter().filter_map(|project| Listing::of(project, only.as_deref(), &sources)).collect();
-    if let Some(name) = only.filter(|_| listings.is_empty()) {
-        return Err(Error::Usage(format!("{}: no POU or routine is named `{name}`", path.display())));
-    }
+    let loaded = super::load(&path)?;
+    let (listings, gaps) = (loaded.listings(only.as_deref())?, loaded.gaps);
     output.print(&json!({ "projects": listings, "gaps": gaps }), || {
         let text = listings.iter().map(Listing::text).collect::<Vec<_>>().join("\n");
         text.lines().map(|line| code_line(line) + "\n").collect()

@@ -1,0 +1,38 @@
+//! `cordon mcp-server`
+
+use std::path::PathBuf;
+
+use super::model_flags::ModelFlags;
+use super::{Exit, terminal};
+use crate::error::{At, Error, Result};
+use crate::mcp::server::{Grant, serve};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder that the client may have read. Relative paths start from the first
+    #[arg(long = "root", value_name = "DIR", default_value = ".")]
+    roots: Vec<PathBuf>,
+    /// Let a tree's own settings and waivers remove checks
+    #[arg(long)]
+    trust_tree: bool,
+    /// Neither read nor write the history, so that no stored waiver counts either
+    #[arg(long)]
+    no_history: bool,
+    /// Run no outside analyzer
+    #[arg(long)]
+    no_analyzers: bool,
+    #[command(flatten)]
+    models: ModelFlags,
+}
+
+pub fn run(Arguments { roots, trust_tree, no_history, no_analyzers, models }: Arguments) -> Result<Exit> {
+    let folder = |root: &PathBuf| match root.canonicalize().at(root)? {
+        folder if folder.is_dir() => Ok(folder),
+        _ => Err(Error::Usage(format!("{}: a root is a folder", root.display()))),
+    };
+    let roots: Vec<PathBuf> = roots.iter().map(folder).collect::<Result<_>>()?;
+    if terminal::is_interactive() {
+        terminal::note(&"this is for an MCP client to start; it now waits for one on standard input");
+    }
+    serve(Grant { roots, trust_tree, no_history, no_analyzers }, models.into()).map(|()| Exit::Clean)
+}

@@ -1,0 +1,123 @@
+//! Works out what a line asks for, by its words alone. No model takes part.
+
+mod code;
+mod pasted;
+mod sentence;
+mod setting;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::fmt;
+use std::path::Path;
+
+pub use pasted::is_unfinished;
+use sentence::Sentence;
+
+use super::command::{Command, Mode};
+use crate::worker::{Change, Scope};
+
+#[derive(Debug, PartialEq)]
+pub enum Intent {
+    Run(Run),
+    /// With all that follows its name.
+    Command(Command, String),
+    /// With the reason.
+    Declined(String),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Run {
+    pub scope: Scope,
+    pub is_dedup: bool,
+    /// For this run only.
+    pub profile: Option<&'static str>,
+    pub then_fix: bool,
+}
+
+pub struct Context<'a> {
+    pub mode: Mode,
+    pub has_findings: bool,
+    pub exists: &'a dyn Fn(&Path) -> bool,
+}
+
+const OUT_OF_SCOPE: &str = "that is not something Cordon does. It audits code, reviews changes, finds clones, applies \
+                            its own fixes and explains its findings; /help has examples";
+
+pub fn route(line: &str, context: &Context) -> Intent {
+    let line = line.trim();
+    let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let is_slashed = first.starts_with('/') && !first[1..].contains(['/', '*', '.']);
+    match Command::named(first).filter(|_| is_slashed) {
+        Some(Command::Audit) => code::exactly(Mode::Audit, rest, context),
+        Some(Command::Review) => code::exactly(Mode::Review, rest, context),
+        Some(Command::Dedup) => code::exactly(Mode::Dedup, rest, context),
+        Some(command) => Intent::Command(command, rest.trim().to_owned()),
+        None if is_slashed && !(context.exists)(Path::new(first)) => {
+            Intent::Declined("there is no such command; /help lists them".to_owned())
+        }
+        None => pasted::run(line, context.mode).map_or_else(|| in_words(line, context), Intent::Run),
+    }
+}
+
+fn in_words(line: &str, context: &Context) -> Intent {
+    let sentence = Sentence::new(line, context.exists);
+    if let Some((command, argument)) = setting::command(&sentence) {
+        return Intent::Command(command, argument);
+    }
+    let names_code = !sentence.paths.is_empty() || code::change(&sentence).is_some();
+    let refers_back = context.has_findings && !names_code && sentence.has(words::REFERS_BACK);
+    let is_question = sentence.has(words::ASKS)
+        && (sentence.has(words::FINDING) || sentence.has(words::WHY) || refers_back);
+    let whole = |command| Intent::Command(command, line.to_owned());
+    let intent = if sentence.has(words::FIX) && (!names_code || sentence.has(words::FINDING)) {
+        let is_ours = sentence.has(words::FINDING)
+            || sentence.names_a_rule()
+            || sentence.is_all(&[words::PLAIN, words::PLAIN_FOR_FIXES]);
+        is_ours.then(|| whole(Command::Fix))
+    } else if is_question || sentence.names_a_rule() || sentence.has(r"^(finding )?#?\d+$") {
+        Some(whole(Command::Explain))
+    } else if sentence.has(words::OTHER_WORK) && !sentence.has(words::OUR_WORK) {
+        None
+    } else {
+        code::run(&sentence, context.mode)
+    };
+    intent.unwrap_or_else(|| Intent::Declined(OUT_OF_SCOPE.to_owned()))
+}
+
+/// Whether a line must be kept out of the history.
+pub fn may_hold_a_secret(line: &str, intent: &Intent, context: &Context) -> bool {
+    let sentence = Sentence::new(line, context.exists);
+    let is_pasted =
+        line.contains('\n') || matches!(intent, Intent::Run(Run { scope: Scope::Snippet { .. }, .. }));
+    is_pasted
+        || matches!(intent, Intent::Command(Command::Key, _))
+        || sentence.has(words::KEY)
+        || sentence.has_secret()
+}
+
+/// As the command that does the same, to show how the request was understood.
+impl fmt::Display for Run {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let verb = if self.is_dedup { "dedup" } else { "audit" };
+        match &self.scope {
+            Scope::Paths(paths) => write!(
+                out,
+                "{verb} {}",
+                Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())).join(" ")
+            )?,
+            Scope::Snippet { .. } => write!(out, "{verb} the pasted code")?,
+            Scope::Change(_, Change::Revision(revision)) => write!(out, "review {revision}")?,
+            Scope::Change(_, Change::Branch { tip, base: None }) => write!(out, "review --branch {tip}")?,
+            Scope::Change(_, Change::Branch { tip, base: Some(base) }) => {
+                write!(out, "review --branch {tip} --base {base}")?
+            }
+            Scope::Change(_, Change::Staged) => out.write_str("review --staged")?,
+            Scope::Change(_, Change::Dirty) => out.write_str("review --dirty")?,
+            Scope::Change(_, Change::PatchFile(file)) => write!(out, "review --patch {}", file.display())?,
+            Scope::Change(_, Change::PatchText(_)) => out.write_str("review the pasted diff")?,
+        }
+        self.profile.map(|profile| write!(out, " --profile {profile}")).transpose()?;
+        out.write_str(if self.then_fix { " --fix" } else { "" })
+    }
+}

@@ -1,0 +1,167 @@
+//! The words that the router knows. They are matched against a [`super::Sentence`], which is in lower case and has no
+//! punctuation. `phrases.tsv` has an example of each kind of request.
+
+/// A pattern that matches where any of these does.
+macro_rules! any {
+    ($first:literal $(, $rest:literal)* $(,)?) => { concat!("(?:", $first, $("|", $rest,)* ")") };
+}
+
+/// As [`any`], for whole words.
+macro_rules! words {
+    ($($each:literal),+ $(,)?) => { concat!(r"\b", any!($($each),+), r"\b") };
+}
+
+/// As [`words`], at the start.
+macro_rules! starts {
+    ($($each:literal),+ $(,)?) => { concat!("^", words!($($each),+)) };
+}
+
+pub(super) use any;
+
+// What is dropped from a sentence.
+
+pub const COURTESY: &str = concat!(
+    "^(",
+    any!(
+        "please|pls|hey|hi|ok|okay|now|so|then|and|also|just|kindly|quickly|cordon|go ahead and|lets|let us",
+        "(can|could|would|will) (you|u|we)|(i|we) (want|need|would like)( you)?( to)?|id like( you)?( to)?",
+        "time to|try to|try and",
+    ),
+    ",? )+|( (please|pls|thanks|thank you|for me|now))+$",
+);
+pub const NO_FIXES: &str = r"\b(but |and )?(dont|do not|without|never) (auto-?)?(fix|apply|chang|touch|modify)\w*( (anything|it|them))?";
+
+// Words that name nothing in particular.
+
+pub const PLAIN: &str = any!(
+    "a|an|the|this|that|it|my|our|me|i|you|all|any|anything|everything|whole|entire|full|quick|current",
+    "for|of|on|in|at|to|over|through|and|or|with|there|here|is|are|do|does|can|what|whats|whatever",
+    "run|give|have|take|find|start|again|now|please|up|go|look",
+    r"(re-?)?(audit|scan|check)|review|lint|analy[sz](e|is)|inspect|de-?dup\w*|fix",
+    r"bugs?|issues?|problems?|faults?|errors?|findings?|warnings?|vuln\w*|security|wrong",
+    "code(base)?|project|repo(sitory)?|folder|directory|files?",
+);
+pub const PLAIN_FOR_FIXES: &str = any!(
+    r"(auto-?)?fix(es)?|repair|mend|correct|resolve|patch(es)?|apply|accept|care|suggest\w*|proposed|found|safe",
+    r"those|these|them|both|first|second|third|last|high|critical|medium|low|severity|ones?|#?\d+|[0-9a-f]{6,}",
+    "allow-dirty",
+);
+pub const PLAIN_FOR_KEYS: &str = any!(
+    "set|change|update|enter|rotate|replace|use|add|let|new|different|another|has|expired|changed|how|need|type",
+    "api|api[-_]?key|key|token|password|credentials?|endpoints?|servers?",
+);
+/// A folder may have such a name too.
+pub const ORDINARY: &str =
+    any!("help|exit|history|config|settings|models?|cost|key|budget|profile|changes|secrets|logic");
+/// What stands before a path.
+pub const BEFORE_A_PATH: &str = "^(audit|review|check|scan|dedup|lint|fix|in|at|of|under|and)$";
+
+// What is to be done with code.
+
+pub const AUDIT: &str = words!("(re-?)?audit|(re-?)?scan|lint|analy[sz](e|is)");
+pub const CHECK: &str = words!(
+    "(re-?)?check|review|inspect|examine|assess|vet|verify|validate|make sure|look|(go|run) (over|through)",
+    "once-over",
+);
+pub const DEDUP: &str = words!(
+    r"de-?dup\w*|dupl\w+|dupes?|clon(es?|ed)|cop(y|ied)[- /]?(and )?past\w+|copied|repeat\w+|repetit\w+|redundan\w+",
+    "(dead|unused|unreachable|similar) (code|functions?|logic|routines?|blocks?)|never (called|used)",
+    "wrappers?|too complex|complexity",
+);
+pub const FIX: &str = starts!("(auto-?)?(fix|repair|mend|correct|resolve|patch|apply|accept|take care of)");
+pub const THEN_FIX: &str = words!("(and|then) (auto-?)?(fix|repair|apply)|fix$");
+pub const SEARCH: &str = starts!("find|any|are there|look for|check for|search for|scan for|hunt");
+pub const FAULT: &str = words!(
+    r"bugs?|buggy|issues?|problems?|faults?|defects?|errors?|mistakes?|flaws?|vuln\w*|weakness\w*|wrong|suspicious",
+    r"safe|unsafe|secure|security|risks?|break|broke\w*|ok|okay|clean",
+    "races?|latch(es)?|injections?|overflows?|secrets|credentials|passwords",
+);
+pub const CODE: &str = words!(
+    "code(base)?|project|repo(sitory)?|folder|director(y|ies)|dir|tree|files?|sources?|programs?",
+    "logic|design|exports?|modules?|routines?|everything|here",
+);
+/// What may follow the name of a language that is meant as a kind of file, which it is not in "SQL injection".
+pub const AFTER_A_PROFILE: &str = "^(|code|files?|sources?|scripts?|programs?|logic|design|exports?|modules?|only|from|profile|for|in|and|or|PATH)$";
+pub const LEAVING_OUT: &str = words!(r"except|excluding|but not|apart from|skip\w*|ignor\w+|other than");
+pub const OTHER_WORK: &str = starts!(
+    "write|create|generate|make|implement|add|delete|remove|rm|rename|move|copy|draft|document|summari[sz]e",
+    "deploy|push|pull|commit (it|this|that|the|my|all|everything|and)|merge|install|download|upload|flash|force",
+    "send|e-?mail|post|open an?|translate|convert|port|compile|build|execute|format|refactor|rewrite|optimi[sz]e",
+    "git|sudo|ssh|ls|cd|cat|curl|ping|(re)?start (the|my)",
+    "run (the |my |all )*(unit )?(tests?|build|simulation|program|app)",
+);
+pub const OUR_WORK: &str = starts!(r"make sure|(remove|delete) (the |any )?(dupl\w+|dead|unused)");
+
+// Which change is meant.
+
+pub const PULL_REQUEST: &str = r"\b(pr|mr|(pull|merge) request) [#!]?\d+";
+pub const STAGED: &str = words!("staged|staging|cached|about to commit");
+pub const SOME_COMMITS: &str = r"\b(?:last|latest|past|previous|recent) (\w+) commits\b";
+pub const LAST_COMMIT: &str =
+    words!("(last|latest|previous|recent|newest|my|this|that) commit|(just|i) committed");
+pub const UNCOMMITTED: &str = words!(
+    r"uncommitted|unstaged|dirty$|wip|work in progress|working (tree|copy|dir\w*)|changes|edits|modifications|diff",
+    "(i|we|ive|weve)( have| just)* (changed|modified|edited|did|wrote|touched|done|break|broke)",
+    "(what|whats|files) changed|changed files|before i commit",
+);
+pub const COMPARES: &str = words!("review|diff|compare|changes?|changed|commits");
+pub const BASE: &str = r"\b(?:against|vs|versus|compared (?:to|with)|relative to|since|base) (?:the )?(\S+)";
+pub const TIP: &str = any!(
+    r"\b(?:branch|review|compare) (\S+)(?: branch\b| (?:against|vs|versus|compared|relative)\b|$)",
+    r"\bthe (\S+) branch\b",
+);
+pub const NO_BRANCH: &str = concat!(
+    "(?i)^",
+    any!(
+        "i|we|my|our|this|the|it|last|yesterday|current|whole|feature|branch|changes|everything",
+        r"\w*(guideline|standard|rule)s?|plcopen|site|coding",
+    ),
+    "$",
+);
+/// Matched against a word as it was typed.
+pub const REVISION: &str = concat!(
+    "^",
+    any!(r"(HEAD|head)([~^]\d*)*", "[0-9a-f]{7,40}", r"[\w/.~^-]*[\w~^]\.\.\.?\w[\w/.~^-]*"),
+    "$",
+);
+
+// Questions about a finding.
+
+pub const ASKS: &str = starts!(
+    "why|how|what|whats|which|where|when|who|is|isnt|are|was|does|do (i|we|you)|did|can|could|would|will|should|must",
+    "explain|tell me|describe|elaborate|clarify|expand|more|details?|show|open|see|view",
+    "i (dont|do not) (understand|get|see|think)|help me understand|walk me",
+);
+pub const WHY: &str = starts!("why|explain|elaborate|how (come|so)|((tell me|say) )?more");
+pub const FINDING: &str = any!(
+    r"\b(finding|issue|warning|error|problem|result|number|item|no|line) #?\d+|#\d+|false (positive|alarm)",
+    r"\b(first|second|third|fourth|fifth|last|next|top|worst|\d+(st|nd|rd|th)|this|that|the)( \w+)? (one|finding|issue|warning|problem|error)\b",
+);
+/// Means a finding, if there is one and no code is named.
+pub const REFERS_BACK: &str = any!(
+    r"\b(it|this|that|\d+)$|^(is|does|can|could) (it|that|\d+)\b",
+    r"\b(this|that|it|\d+) (mean|matter|happen)|\bflagged\b",
+);
+
+// Settings.
+
+pub const ABOUT_CODE: &str = starts!(
+    "audit|review|scan|check|find|look (at|for|through)|search|inspect|analy[sz]e|fix|dedup",
+    "are there|is there|any|why|explain",
+);
+pub const KEY: &str = any!(r"\b(api[-_ ]?key|key|token|password|credentials?|bearer)\b", r"_(key|token)\b");
+pub const SERVER: &str =
+    words!(r"endpoint|url|server|connect|point|host|ollama|vllm|llama\S*|^(use |switch to )?https?");
+pub const BUDGET: &str = words!(
+    "budget",
+    r"(limit|cap|max\w*|at most|no more than|stop after|give up after)\b.*\b(calls?|seconds?|minutes?|\d+[sm])",
+);
+pub const NARROWS: &str = words!("^(only|focus|restrict|limit|stick)|only$|from now on");
+pub const CHOOSES: &str = starts!("use|switch|change|set|load|select|choose|pick|try|swap|model");
+pub const MODEL_NAME: &str = any!(
+    r"\b(?:model|llm) (?:to )?(\S+)$",
+    r"\b(\S+) (?:model|llm)(?: instead)?$",
+    r"^(?:use|switch to|load|try) (?:the )?(\S*[\d:]\S*|PATH)(?: instead)?$",
+);
+pub const NO_MODEL_NAME: &str =
+    "(?i)^(the|a|another|different|change|switch|bigger|larger|smaller|faster|other)$";

@@ -1,0 +1,87 @@
+//! Has the worker run an audit or a review, and shows what comes of it.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cordon_models::{Progress, Unit};
+use serde::de::DeserializeOwned;
+
+use super::findings::{Last, headings, in_full};
+use super::orders::Order;
+use super::route::Run;
+use super::{Repl, say};
+use crate::audit::Watcher;
+use crate::cli::terminal::{self, Bars};
+use crate::error::Result;
+use crate::interrupt;
+use crate::report::{FindingEntry, Report, text};
+use crate::worker::{Change, Job, Scope, Worker};
+
+/// With more findings than this, each gets one line.
+const SHOWN_IN_FULL: usize = 8;
+
+impl Repl<'_> {
+    pub(super) fn check(&mut self, run: Run) -> Result<()> {
+        say(&format!("> {run}"))?;
+        let mut request = self.choices.request.clone();
+        if let Some(profile) = run.profile {
+            self.config.layers.allow("profiles", profile)?;
+            request.profiles = vec![profile.to_owned()];
+        }
+        let is_uncommitted = matches!(run.scope, Scope::Change(_, Change::Staged | Change::Dirty));
+        let job = Job { scope: run.scope, request, no_model: false };
+        let job = Box::new(if run.is_dedup { job.into_dedup() } else { job });
+        // Numbers on the screen must never stand for an earlier report's findings.
+        self.last = None;
+        let (order, screen) = (Order::Run { job, options: self.options()? }, Screen::default());
+        let (root, report): (PathBuf, Report) = ask(&mut self.worker, &order, &screen)?;
+        let by_models = (1..).zip(&report.findings).skip(screen.ruled.into_inner());
+        terminal::print(&(headings(by_models) + &text::conclusion(&report)))?;
+        report.run.models.into_iter().for_each(|used| self.count(used));
+        self.last = Some(Last {
+            root,
+            findings: report.findings,
+            rules: report.rules,
+            is_uncommitted,
+            current: None,
+        });
+        if run.then_fix { self.fix("") } else { Ok(()) }
+    }
+}
+
+/// Meanwhile Ctrl-C stops the worker, and not the REPL.
+pub fn ask<T: DeserializeOwned>(worker: &mut Worker, order: &Order, watcher: &dyn Watcher) -> Result<T> {
+    let orders = worker.orders();
+    interrupt::diverted(move || orders.close(), || worker.ask(order, watcher))
+}
+
+/// If standard output fails here, it fails again for the rest of the report, which says so.
+#[derive(Default)]
+struct Screen {
+    ruled: AtomicUsize,
+}
+
+impl Watcher for Screen {
+    fn ruled(&self, findings: &[FindingEntry]) {
+        self.ruled.store(findings.len(), Ordering::Relaxed);
+        let numbered = (1..).zip(findings);
+        let _ = terminal::print(&match findings.len() {
+            ..=SHOWN_IN_FULL => numbered.map(in_full).collect(),
+            _ => headings(numbered) + "Type a number to see that finding in full.\n\n",
+        });
+    }
+
+    fn advised(&self, finding: &FindingEntry) {
+        let _ = terminal::print_above_bar(&text::addition(finding));
+    }
+}
+
+impl Progress for Screen {
+    fn start(&self, stage: &str, total: u64, unit: Unit) {
+        Bars.start(stage, total, unit);
+    }
+
+    fn advance(&self, amount: u64) {
+        Bars.advance(amount);
+    }
+}

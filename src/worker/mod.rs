@@ -1,0 +1,143 @@
+//! A sealed child that does a long-lived face's work, and keeps the model loaded between orders.
+//!
+//! The seal is for good, so a face that must reach another endpoint, or give up on work under way, ends its worker and
+//! starts another. The face itself opens no audited file. The two exchange one JSON value a line.
+
+mod child;
+mod job;
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use child::{Relay, serve};
+use cordon_models::Unit;
+pub use job::{Change, Job, Scope};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{Watcher, model};
+use crate::error::{At, Error, Result};
+use crate::report::FindingEntry;
+
+/// What a worker is started with. It goes through the pipe, as it may hold a key.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Setup {
+    pub options: model::Options,
+    /// Over the user's file and variables, and under the site's policy.
+    pub settings: toml::Table,
+    /// Beside the data folder and the temporary folder.
+    pub writable: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Event<T> {
+    Stage { name: String, total: u64, in_bytes: bool },
+    Advance(u64),
+    Ruled(Vec<FindingEntry>),
+    Advised(Box<FindingEntry>),
+    Done(Result<T, String>),
+}
+
+pub struct Worker {
+    /// The hidden subcommand that calls [`serve`].
+    command: &'static str,
+    setup: Setup,
+    orders: Orders,
+    running: Option<(Child, BufReader<ChildStdout>)>,
+}
+
+/// The worker's standard input. It ends when that is closed, whatever it is doing.
+#[derive(Clone, Default)]
+pub struct Orders(Arc<Mutex<Option<ChildStdin>>>);
+
+impl Orders {
+    pub fn close(&self) {
+        self.pipe().take();
+    }
+
+    fn pipe(&self) -> MutexGuard<'_, Option<ChildStdin>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Worker {
+    /// No process is started yet.
+    pub fn new(command: &'static str, setup: Setup) -> Self {
+        Self { command, setup, orders: Orders::default(), running: None }
+    }
+
+    pub fn orders(&self) -> Orders {
+        self.orders.clone()
+    }
+
+    /// Starts the process, unless it is running.
+    pub fn start(&mut self, watcher: &dyn Watcher) -> Result<()> {
+        let is_open = self.orders.pipe().is_some();
+        if is_open && self.running.as_mut().is_some_and(|(child, _)| matches!(child.try_wait(), Ok(None))) {
+            return Ok(());
+        }
+        self.end();
+        let mut program = Command::new(std::env::current_exe().at("this program")?);
+        program.arg(self.command).stdin(Stdio::piped()).stdout(Stdio::piped());
+        crate::platform::keep_from_ctrl_c(&mut program);
+        let mut child = program.spawn().at("this program")?;
+        *self.orders.pipe() = child.stdin.take();
+        self.running = child.stdout.take().map(|events| (child, BufReader::new(events)));
+        let started = self.exchange(&(self.setup.clone(), rayon::current_num_threads()), watcher);
+        // What was pulled once is there for the next process.
+        self.setup.options.pull = None;
+        started.inspect_err(|_| _ = self.end())
+    }
+
+    pub fn ask<T: DeserializeOwned>(&mut self, order: &impl Serialize, watcher: &dyn Watcher) -> Result<T> {
+        self.start(watcher)?;
+        self.exchange(order, watcher)
+    }
+
+    fn exchange<T: DeserializeOwned>(&mut self, order: &impl Serialize, watcher: &dyn Watcher) -> Result<T> {
+        let order = serde_json::to_string(order)? + "\n";
+        // If the worker has gone, the reading says so.
+        let _ = self.orders.pipe().as_mut().map(|pipe| pipe.write_all(order.as_bytes()));
+        let lines = self.running.iter_mut().flat_map(|(_, events)| events.split(b'\n'));
+        for line in lines.map_while(Result::ok).filter(|line| !line.is_empty()) {
+            let Some(event) = line.strip_prefix(child::MARK.as_bytes()) else {
+                // Some library printed it.
+                let _ =
+                    writeln!(io::stderr(), "{}", crate::report::printable(&String::from_utf8_lossy(&line)));
+                continue;
+            };
+            match serde_json::from_slice(event) {
+                Ok(Event::Stage { name, total, in_bytes }) => {
+                    watcher.start(&name, total, if in_bytes { Unit::Bytes } else { Unit::Items })
+                }
+                Ok(Event::Advance(amount)) => watcher.advance(amount),
+                Ok(Event::Ruled(findings)) => watcher.ruled(&findings),
+                Ok(Event::Advised(finding)) => watcher.advised(&finding),
+                Ok(Event::Done(result)) => return result.map_err(Error::Worker),
+                Err(_) => break,
+            }
+        }
+        let was_stopped = self.orders.pipe().is_none();
+        Err(Error::Worker(match self.end() {
+            Some(status) if !was_stopped => {
+                format!("the worker process ended ({status}), and gave no result")
+            }
+            _ => "it was stopped, and gave no result".to_owned(),
+        }))
+    }
+
+    fn end(&mut self) -> Option<std::process::ExitStatus> {
+        self.orders.close();
+        let (mut child, events) = self.running.take()?;
+        drop(events);
+        child.wait().ok()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
