@@ -1,6 +1,6 @@
 //! `cordon review --pr`, `--post` and `--watch`
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::forge::{self, Address, Named, Poster, Proposal, Reach, Sides, Target, Wishes};
 use crate::git::{ObjectId, Workspace};
+use crate::report::ModelWork;
 
 /// The longest that `--watch` waits before it tries a request again.
 const LONGEST_REST: Duration = Duration::from_secs(3600);
@@ -85,22 +86,27 @@ pub fn run(
         Reviewer { reach: named.choose(&workspace)?, session, workspace, request, delivery, wishes };
     match poll {
         true => reviewer.watch((!once).then(|| Duration::from_secs(interval.into()))),
-        false => reviewer.review(&reviewer.reach.wanted()?),
+        false => Ok(reviewer.review(&reviewer.reach.wanted()?)?.exit),
     }
 }
 
-/// What `--watch` knows of a request.
-enum Known {
-    /// At this commit, against this branch, as a draft or not.
-    Reviewed(ObjectId, String, bool),
-    Failed {
-        at: Instant,
-        rest: Duration,
-    },
+struct Reviewed {
+    exit: Exit,
+    /// The model failed or the forge was unwell, and the next time may go better.
+    is_worth_repeating: bool,
+}
+
+/// The last review of a request under `--watch`.
+struct Known {
+    /// Its commit, its target branch and whether it was a draft.
+    state: (ObjectId, String, bool),
+    ended: Instant,
+    /// If it failed, how long to wait before the same state is tried again.
+    rest: Option<Duration>,
 }
 
 impl Reviewer<'_> {
-    fn review(&self, proposal: &Proposal) -> Result<Exit> {
+    fn review(&self, proposal: &Proposal) -> Result<Reviewed> {
         let Self { session, reach, workspace, request, delivery, .. } = self;
         let reviewed = Sides::read(reach, proposal, workspace, session.config, delivery).and_then(|sides| {
             let report =
@@ -108,33 +114,40 @@ impl Reviewer<'_> {
             Ok((report, sides.comparison.new))
         });
         let (report, files) = reviewed.inspect_err(|cause| {
-            if !matches!(cause, Error::Forge(cause) if cause.is_fatal()) {
-                self.post(proposal, None).unwrap_or_else(|cause| terminal::warn(&cause));
+            if !matches!(cause, Error::Forge(cause) if cause.is_fatal())
+                && let Err(cause) = self.post(proposal, None)
+            {
+                terminal::warn(&cause);
             }
         })?;
         // Neither's failure may cost the other.
         let delivered = delivery.deliver(report.clone());
-        self.post(proposal, Some((&report, &files))).and(delivered)
+        let was_unwell = self.post(proposal, Some((&report, &files)))?;
+        Ok(Reviewed {
+            exit: delivered?,
+            is_worth_repeating: was_unwell || matches!(report.model, ModelWork::Failed),
+        })
     }
 
-    fn post(&self, proposal: &Proposal, review: Option<forge::Review>) -> Result<()> {
-        let Some(wishes) = self.wishes else { return Ok(()) };
+    /// Says whether the forge had an error of its own.
+    fn post(&self, proposal: &Proposal, review: Option<forge::Review>) -> Result<bool> {
+        let Some(wishes) = self.wishes else { return Ok(false) };
         let posted = Poster::post(&self.reach, proposal, review, wishes)?;
         for (step, texts) in &posted.steps {
             terminal::note(&format!("{}: {step}", if wishes.dry_run { "would" } else { "done" }));
             texts.iter().filter(|_| wishes.dry_run).for_each(|text| terminal::quote(text));
         }
-        if posted.steps.is_empty() && posted.failures.is_empty() {
+        if posted.steps.is_empty() && posted.warnings.is_empty() && posted.failures.is_empty() {
             terminal::note(&format!("{} is up to date", proposal.address));
         }
         posted.warnings.iter().for_each(|warning| terminal::warn(warning));
         match posted.failures.is_empty() {
-            true => Ok(()),
+            true => Ok(posted.met_server_error),
             false => Err(forge::Error::Unusable(posted.failures.join("; ")).into()),
         }
     }
 
-    /// Only a refused token ends it. With no interval it looks once, and the worst result is the exit code.
+    /// It ends only on what no wait can mend. With no interval it looks once, and the worst result is the exit code.
     fn watch(&self, interval: Option<Duration>) -> Result<Exit> {
         let mut known = BTreeMap::new();
         loop {
@@ -146,50 +159,54 @@ impl Reviewer<'_> {
                 return Ok(worst.unwrap_or(Exit::Clean));
             };
             let wait = match exits {
-                Err(cause @ Error::Forge(forge::Error::Token { .. })) => return Err(cause),
+                Err(Error::Forge(cause)) if cause.is_final() => return Err(cause.into()),
                 Err(cause) => {
                     terminal::warn(&cause);
-                    if let Error::Forge(forge::Error::RateLimited(_, wait)) = cause { wait } else { interval }
+                    if let Error::Forge(cause) = cause { cause.wait() } else { None }
                 }
-                Ok(_) => interval,
+                Ok(_) => None,
             };
-            std::thread::sleep(wait.max(interval));
+            std::thread::sleep(wait.unwrap_or_default().max(interval));
         }
     }
 
     fn look(&self, known: &mut BTreeMap<Address, Known>, interval: Duration) -> Result<Vec<Exit>> {
-        let assigned: BTreeSet<Address> = self.reach.assigned()?;
+        let assigned = self.reach.assigned()?;
         known.retain(|address, _| assigned.contains(address));
         let mut exits = Vec::new();
         for address in assigned {
-            let rest = match known.get(&address) {
-                Some(Known::Failed { at, rest }) if at.elapsed() < *rest => continue,
-                Some(Known::Failed { rest, .. }) => (*rest * 2).min(LONGEST_REST),
-                _ => interval,
-            };
-            let outcome = self.reach.proposal(&address).map_err(Error::from).and_then(|now| {
-                let state = (&now.head, &now.target_branch, &now.is_draft);
-                let is_reviewed = matches!(known.get(&address),
-                    Some(Known::Reviewed(head, branch, is_draft)) if (head, branch, is_draft) == state);
-                if now.is_open && !is_reviewed {
-                    terminal::note(&format!("reviewing {address}"));
-                    exits.push(self.review(&now)?);
-                }
-                Ok(Known::Reviewed(now.head, now.target_branch, now.is_draft))
-            });
-            let state = match outcome {
-                Err(cause @ Error::Forge(forge::Error::Token { .. } | forge::Error::RateLimited(..))) => {
-                    return Err(cause);
+            match self.follow(&address, known, interval) {
+                Ok(exit) => exits.extend(exit),
+                Err(Error::Forge(cause)) if cause.is_final() || cause.wait().is_some() => {
+                    return Err(cause.into());
                 }
                 Err(cause) => {
                     terminal::warn(&format!("{address}: {cause}"));
                     exits.push(Exit::Failed);
-                    Known::Failed { at: Instant::now(), rest }
                 }
-                Ok(state) => state,
-            };
-            known.insert(address, state);
+            }
         }
         Ok(exits)
+    }
+
+    /// Reviews a request if that is due.
+    fn follow(
+        &self,
+        address: &Address,
+        known: &mut BTreeMap<Address, Known>,
+        interval: Duration,
+    ) -> Result<Option<Exit>> {
+        let now = self.reach.proposal(address)?;
+        let state = (now.head, now.target_branch.clone(), now.is_draft);
+        let last = known.get(address).filter(|last| last.state == state);
+        if !now.is_open || last.is_some_and(|last| last.rest.is_none_or(|rest| last.ended.elapsed() < rest)) {
+            return Ok(None);
+        }
+        let rest = last.and_then(|last| last.rest).map_or(interval, |rest| (rest * 2).min(LONGEST_REST));
+        terminal::note(&format!("reviewing {address}"));
+        let outcome = self.review(&now);
+        let rest = outcome.as_ref().map_or(true, |reviewed| reviewed.is_worth_repeating).then_some(rest);
+        known.insert(address.clone(), Known { state, ended: Instant::now(), rest });
+        outcome.map(|reviewed| Some(reviewed.exit))
     }
 }

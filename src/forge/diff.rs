@@ -33,7 +33,7 @@ impl<'a> Shown<'a> {
 
     /// The first added line of a place, or else the first that is shown.
     pub fn anchor(&self, place: &Place) -> Option<Anchor> {
-        let (old_path, lines) = self.diffs.get(&place.path)?;
+        let (old_path, lines) = self.diffs.get(&place.path).filter(|(_, lines)| !lines.is_empty())?;
         let Blob::Bytes(bytes) = self.files.get(&place.path)? else { return None };
         let first = git_line(bytes, place.line);
         let within = lines.range(first..=git_line(bytes, place.end_line).max(first));

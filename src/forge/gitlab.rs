@@ -210,8 +210,13 @@ impl Forge for GitLab {
         }
         let approvals: Approvals = self.api.get(&format!("{path}/approvals"))?;
         written.approval = approvals.approved_by.iter().any(|by| by.user.id == user).then(Approval::default);
-        let drafts = self.api.list::<DraftNote>(&format!("{path}/draft_notes"), FULL_PAGES)?.into_iter();
-        written.drafts = drafts.map(|it| Draft { id: it.id.to_string(), bodies: vec![it.note] }).collect();
+        let drafts: Vec<DraftNote> = match self.api.list(&format!("{path}/draft_notes"), FULL_PAGES) {
+            // An old release has no drafts.
+            Err(cause) if cause.status() == Some(404) => Vec::new(),
+            drafts => drafts?,
+        };
+        written.drafts =
+            drafts.into_iter().map(|it| Draft { id: it.id.to_string(), bodies: vec![it.note] }).collect();
         Ok(written)
     }
 

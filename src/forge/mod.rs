@@ -44,7 +44,7 @@ pub enum Error {
     Refused { call: String, status: u16, said: String },
     #[error("{call}: the answer is not what the API describes: {cause}")]
     Unexpected { call: String, cause: String },
-    #[error("{0}; if it has a private CA, name that certificate's file in `forge.ca_file`")]
+    #[error("{0}; {advice}", advice = certificate_advice(.0))]
     Certificate(cordon_airgap::Error),
     #[error(transparent)]
     Network(#[from] cordon_airgap::Error),
@@ -61,8 +61,32 @@ impl Error {
         !matches!(self, Self::Refused { .. } | Self::Unexpected { .. } | Self::Unusable(_))
     }
 
+    /// Whether calls will fail until the user has done something.
+    pub fn is_final(&self) -> bool {
+        use cordon_airgap::Error::{Broker, File};
+        matches!(self, Self::Token { .. } | Self::Certificate(_) | Self::Network(Broker(_) | File { .. }))
+    }
+
+    /// How long the forge wants no call.
+    pub fn wait(&self) -> Option<Duration> {
+        if let Self::RateLimited(_, wait) = self { Some(*wait) } else { None }
+    }
+
+    fn is_server_error(&self) -> bool {
+        self.status().is_some_and(|status| status >= 500)
+    }
+
     fn status(&self) -> Option<u16> {
         if let Self::Refused { status, .. } = self { Some(*status) } else { None }
+    }
+}
+
+fn certificate_advice(cause: &cordon_airgap::Error) -> &'static str {
+    match cause.to_string() {
+        said if said.contains("CaUsedAsEndEntity") => {
+            "the server's own certificate is marked as a CA's; issue it with `basicConstraints = CA:FALSE`"
+        }
+        _ => "if it has a private CA, name that certificate's file in `forge.ca_file`",
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Posted {
     pub warnings: Vec<String>,
     /// What it refused that the user must see to.
     pub failures: Vec<String>,
+    pub met_server_error: bool,
 }
 
 pub struct Poster<'a> {
@@ -177,7 +178,7 @@ impl Poster<'_> {
         if !thread.is_resolved {
             match self.run(Step::Resolve(thread)) {
                 // The next run tries again.
-                Err(cause) if cause.status().is_some_and(|status| status >= 500) => {
+                Err(cause) if cause.is_server_error() => {
                     self.posted.warnings.push(format!("could not resolve a thread: {cause}"));
                     return Ok(());
                 }
@@ -235,7 +236,8 @@ impl Poster<'_> {
 
     fn run(&mut self, step: Step) -> Result<()> {
         if !self.wishes.dry_run {
-            self.reach.forge.apply(self.proposal, step)?;
+            let applied = self.reach.forge.apply(self.proposal, step);
+            applied.inspect_err(|cause| self.posted.met_server_error |= cause.is_server_error())?;
         }
         self.posted.steps.push((describe(step), texts(step)));
         Ok(())

@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::servers::{self, Choice, Job, Server};
 use super::{Address, Error, Forge, Kind, Proposal, Result};
 use crate::config::Config;
-use crate::git::{Remote, Workspace};
+use crate::git::{Remote, Workspace, short};
 
 /// How often a forge is asked, a second apart, until it knows of a push.
 const PATIENCE: u32 = 6;
@@ -57,7 +57,7 @@ impl Named {
         trust_tree: bool,
         tell: fn(&str),
     ) -> crate::error::Result<Self> {
-        let job = Job::this()?;
+        let job = Job::this()?.map(|job| job.seen_by(&config.settings.forge)).transpose()?;
         let mut choices = servers::named(config, job.as_ref())?;
         let number = match target {
             Some(Target::Link(page, kind, number)) => {
@@ -163,11 +163,11 @@ impl Reach {
         loop {
             asked += 1;
             match (self.forge.proposal(address)?, expected) {
-                (Some(found), _) if expected.is_none_or(|head| *head == found.head.to_string()) => {
+                (Some(found), _) if expected.is_none_or(|&head| head == found.head) => {
                     return Ok(found);
                 }
                 _ if asked < PATIENCE => std::thread::sleep(Duration::from_secs(1)),
-                (Some(_), Some(head)) => return Err(Error::Moved(address.clone(), head.clone())),
+                (Some(_), Some(head)) => return Err(Error::Moved(address.clone(), short(*head))),
                 _ => return Err(Error::Unusable(format!("the forge has no diff of {address} yet"))),
             }
         }

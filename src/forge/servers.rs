@@ -13,6 +13,7 @@ use super::gitlab::GitLab;
 use super::{Error, Forge, Kind, Result};
 use crate::config::{Config, ForgeSettings};
 use crate::files;
+use crate::git::ObjectId;
 
 /// Cordon's own, and then those of the forges' command-line tools. No child process is given them.
 pub const TOKEN_VARIABLES: [&str; 6] = [
@@ -110,12 +111,13 @@ pub struct Job {
     pub project: Option<String>,
     pub number: Option<u64>,
     /// The request's commit that the job is for.
-    pub head: Option<String>,
+    pub head: Option<ObjectId>,
 }
 
 impl Job {
     pub fn this() -> Result<Option<Self>> {
         let first = |names: &[&str]| names.iter().find_map(|name| variable(name));
+        let commit = |id: &str| ObjectId::from_hex(id.as_bytes()).ok();
         if let Some(server) = variable("GITLAB_CI").and(first(&["CI_SERVER_URL", "CI_API_V4_URL"])) {
             // Where a job runs on a merged result, its own commit is not the request's.
             let is_merged = variable("CI_MERGE_REQUEST_EVENT_TYPE").is_some_and(|event| event != "detached");
@@ -128,7 +130,9 @@ impl Job {
                     "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"
                 } else {
                     "CI_COMMIT_SHA"
-                }),
+                })
+                .as_deref()
+                .and_then(commit),
             }));
         }
         let Some(server) = variable("GITHUB_ACTIONS").and(first(&["GITHUB_SERVER_URL", "GITHUB_API_URL"]))
@@ -144,8 +148,18 @@ impl Job {
             server: Server::parse(&server)?,
             project: variable("GITHUB_REPOSITORY"),
             number: event["pull_request"]["number"].as_u64().or_else(in_reference),
-            head: event["pull_request"]["head"]["sha"].as_str().map(str::to_owned),
+            head: event["pull_request"]["head"]["sha"].as_str().and_then(commit),
         }))
+    }
+
+    /// A runner may reach its server by another name than the job gives. If the only token is for `forge.url`, that is
+    /// taken for the job's server. Should it be another, its request will not have the job's commit.
+    pub fn seen_by(self, settings: &ForgeSettings) -> Result<Self> {
+        let is_meant = self.head.is_some() && !settings.token.is_empty() && self.kind.token().is_none();
+        Ok(match own_server(settings)?.filter(|_| is_meant) {
+            Some(server) => Self { server, ..self },
+            None => self,
+        })
     }
 }
 

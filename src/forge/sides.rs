@@ -13,7 +13,7 @@ use crate::config::{Config, Preferences};
 use crate::error::{At, Result};
 use crate::files;
 use crate::git::{self, Comparison, Files, ObjectId, Workspace, short};
-use crate::input::Blob;
+use crate::input::{Blob, inside};
 use crate::platform;
 
 /// A fetched file that has not been used for so long is deleted.
@@ -72,8 +72,13 @@ impl Sides {
             intent: proposal.intent.clone(),
         };
         // Anyone can open a request from a fork, so the trust and the waivers of the user's folder do not pass to it.
-        let is_here = reach.is_cloned(project) && !proposal.is_from_fork;
-        let stand_in = (!is_here).then(|| stand_in(reach, project, &comparison.new, config)).transpose()?;
+        let is_its_clone = reach.is_cloned(project) && !proposal.is_from_fork;
+        let guidelines = guidelines_of(&comparison.new, config);
+        let stand_in =
+            match is_its_clone && guidelines.iter().all(|named| inside(&workspace.root, named).is_ok()) {
+                true => None,
+                false => Some(stand_in(reach, project, &comparison.new, &guidelines, config)?),
+            };
         Ok(Self { comparison, stand_in })
     }
 
@@ -86,23 +91,30 @@ fn is_too_large(cause: &super::Error) -> bool {
     cause.status() == Some(403) && cause.to_string().contains("too large")
 }
 
+/// The files and folders that the project's file names. The review itself says what is wrong with that.
+fn guidelines_of(side: &Files, config: &Config) -> Vec<String> {
+    let (text, mut preferences) = (git::project_file(side).ok().flatten(), Preferences::default());
+    let _ = preferences.apply_project_file(&text.unwrap_or_default(), false, &config.layers);
+    preferences.guidelines
+}
+
 /// A folder with the project's guidelines, which alone are read from the disk.
-fn stand_in(reach: &Reach, project: &str, side: &Files, config: &Config) -> Result<(Workspace, File)> {
+fn stand_in(
+    reach: &Reach,
+    project: &str,
+    side: &Files,
+    guidelines: &[String],
+    config: &Config,
+) -> Result<(Workspace, File)> {
     let name = files::sha256(format!("{}/{}", reach.server.address(), project.to_lowercase()).as_bytes());
     let folder = config.data.join("cache/forge").join(&name[..24]);
     platform::create_private_folder(&folder).at(&folder)?;
     let lock = files::lock(&folder.with_extension("lock"))?;
     fs::remove_dir_all(&folder).and_then(|()| platform::create_private_folder(&folder)).at(&folder)?;
-
-    // The review itself says what is wrong with a project's file.
-    let (text, mut preferences) = (git::project_file(side).ok().flatten(), Preferences::default());
-    let _ = preferences.apply_project_file(&text.unwrap_or_default(), false, &config.layers);
     for (path, blob) in side {
         let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-        let is_named = preferences
-            .guidelines
-            .iter()
-            .any(|named| Path::new(".").join(path).starts_with(Path::new(".").join(named)));
+        let is_named =
+            guidelines.iter().any(|named| Path::new(".").join(path).starts_with(Path::new(".").join(named)));
         if let Blob::Bytes(bytes) = blob
             && is_named
             && is_inside

@@ -5,13 +5,14 @@
 #   CORDON_PUBLIC_KEY   The one line of the public key that signed it.
 #   CORDON_FORGE_TOKEN  A masked access token with the `api` scope. Without it nothing is posted.
 #   CORDON_FLAGS        Optional: more flags for the review, such as `--fail-on medium` or, with a token, `--approve`.
+#
+# The jobs run in merge request pipelines. Where a pipeline must pass before a merge, run the project's own jobs there too.
 
 .cordon:
   stage: test
   needs: []
   before_script:
     - |
-      set -eu
       if [ -n "${CORDON_BUNDLE:-}" ]; then
         CORDON_HOME="$(mktemp -d)"
         trap 'rm -rf "$CORDON_HOME"' EXIT

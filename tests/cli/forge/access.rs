@@ -190,6 +190,23 @@ fn a_private_ca_is_trusted_once_it_is_named() {
 }
 
 #[test]
+fn a_self_signed_certificate_serves_unless_it_claims_to_be_a_cas() {
+    for is_ca in [IsCa::ExplicitNoCa, IsCa::Ca(BasicConstraints::Unconstrained)] {
+        let (mut own, key) =
+            (CertificateParams::new(["127.0.0.1".to_owned()]).unwrap(), KeyPair::generate().unwrap());
+        own.is_ca = is_ca;
+        let certificate = own.self_signed(&key).unwrap().pem();
+        let stage = Stage::secured(Kind::GitLab, &[], &[], Some((certificate.clone(), key.serialize_pem())));
+        stage.site.write("../own.pem", certificate);
+        let run = stage.finish(stage.command("--pr 1").env("CORDON_FORGE_CA_FILE", "../own.pem"));
+        match own.is_ca {
+            IsCa::Ca(_) => run.assert_fails("CA:FALSE"),
+            _ => assert_eq!(run.code, 0, "{}", run.err),
+        }
+    }
+}
+
+#[test]
 fn flags_that_do_not_go_together_are_refused_before_any_call() {
     let stage = one_fault(Kind::GitLab);
     for flags in

@@ -100,6 +100,10 @@ fn the_gitlab_template_runs_from_a_bundle() {
     set.insert("CORDON_FORGE_TOKEN".into(), TOKEN.into());
     assert_eq!((job("cordon-review", &set).code, stage.threads()), (2, vec!["a.st:4".to_owned()]));
 
+    // The runner knows the server by another name than its users do.
+    let renamed = variables(&[("CI_SERVER_URL", "https://forge.invalid"), ("CORDON_FORGE_URL", &stage.url)]);
+    assert_has(&job("cordon-review", &set.clone().into_iter().chain(renamed).collect()).err, "is up to date");
+
     assert_eq!(job("cordon-code-quality", &set).code, 0);
     let artifact = template["cordon-code-quality"]["artifacts"]["reports"]["codequality"].as_str().unwrap();
     let entries: Value = serde_json::from_slice(&stage.site.read(artifact)).unwrap();
@@ -114,7 +118,9 @@ fn the_gitlab_template_runs_from_a_bundle() {
 
 #[test]
 fn the_github_template_runs_from_a_bundle_with_no_checkout() {
-    let stage = Stage::new(Kind::GitHub, &[("old.st", &division("O"))], &[("a.st", &division("A"))]);
+    let base =
+        [(".cordon.toml", "guidelines = [\"rules.md\"]"), ("rules.md", "# Rules\n\nTest each divisor.\n")];
+    let stage = Stage::new(Kind::GitHub, &base, &[("a.st", &division("A"))]);
     let (template, bundle, key) = bundled(&stage.site, "github-workflow.yml");
     let path = |name: &str| stage.site.path(name).display().to_string();
     stage.site.write(

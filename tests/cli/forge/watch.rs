@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use super::hub::{BOT, Reply, Request, Review, TOKEN};
+use super::hub::{BOT, Kind, Reply, Request, Review, TOKEN};
 use super::{KINDS, Stage, division, guarded};
 use crate::site::wait_until;
 
@@ -29,6 +29,10 @@ fn it_follows_the_users_requests_through_an_outage_until_the_token_expires() {
             .hub()
             .faults
             .extend([("GET", Reply::message(404, "Upgrading")), ("/blobs/", Reply::message(404, "Gone"))]);
+        stage.hub().faults.push_back((
+            if kind == Kind::GitLab { "/discussions " } else { "/pulls/1/comments" },
+            Reply::message(502, "Down"),
+        ));
         let mut command = stage.command("--watch --approve --interval 1");
         command.current_dir(stage.site.path("../elsewhere")).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watching = Watching(command.spawn().unwrap());
