@@ -23,8 +23,8 @@ pub fn file_entries(tree: &Tree, outcome: &Outcome) -> Vec<FileEntry> {
         Content::Unread { format, reason } => covered(file, tree, Coverage::unread(format, None, reason)),
         Content::Text(source) => {
             let source = &tree.sources[*source];
-            let entry =
-                coverage_of(source).map_or_else(|| skipped(file, "not code"), |own| covered(file, tree, own));
+            let entry = coverage_of(source)
+                .map_or_else(|| skipped(file, FileEntry::NOT_CODE), |own| covered(file, tree, own));
             FileEntry { lines: source.line_count(), ..entry }
         }
         Content::Archive { source, format } => {

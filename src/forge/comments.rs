@@ -16,10 +16,11 @@ const MOST_FACTS: usize = 20;
 const MOST_ROWS: usize = 20;
 
 /// The lines of a report's summary that say what was checked.
-const FACTS: [&str; 8] = [
+const FACTS: [&str; 9] = [
     "findings",
     "files",
     "PLC bodies",
+    "not entered",
     "skipped kinds",
     "context",
     "rules",
@@ -68,6 +69,8 @@ pub fn closed(text: &str, recorded: &Recorded, proposal: &Proposal, waived: Opti
 pub struct Overview<'a> {
     pub inline: Vec<&'a FindingEntry>,
     pub elsewhere: Vec<&'a FindingEntry>,
+    /// There before the change, or waived.
+    pub known: Vec<&'a FindingEntry>,
     /// Earlier findings that this review could not look for.
     pub unchecked: Vec<Recorded>,
     /// A sentence on the approval.
@@ -109,11 +112,12 @@ pub fn summary(report: &Report, proposal: &Proposal, overview: &Overview) -> Str
         let more = table.rows.len().checked_sub(MOST_ROWS).filter(|&more| more > 0).map(not_shown);
         (table.title.as_str(), rows.chain(more).collect())
     });
-    let sections: [(&str, Vec<String>); 5] = [
+    let sections: [(&str, Vec<String>); 6] = [
         ("Not audited", problems.chain(gaps).collect()),
         ("Findings with no comment in the diff", overview.elsewhere.iter().map(detailed).collect()),
         ("Findings commented in the diff", overview.inline.iter().copied().map(item).collect()),
         ("Earlier findings that could not be checked", unchecked.collect()),
+        ("Known and waived findings", overview.known.iter().copied().map(item).collect()),
         ("Fixed by this change", fixed.collect()),
     ];
     let facts = summary::lines(report).into_iter().filter(|(label, _)| FACTS.contains(label));

@@ -27,7 +27,7 @@ pub struct Recorded {
     pub origin: Origin,
     /// Cordon has since closed its thread.
     pub is_gone: bool,
-    /// Digests: of its routine and message, of its file, and of that review's gaps and choice of rules.
+    /// Digests: of its routine and message, of its file if a model found it, and of that review's gaps and choice of rules.
     pub likeness: String,
     pub file: String,
     pub gaps: String,

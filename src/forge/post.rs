@@ -6,7 +6,8 @@ use super::marker::{Marker, is_same};
 use super::threads::{self, Current, Earlier, Sight};
 use super::{Comment, Error, NewThread, Proposal, Reach, Result, Step, Written};
 use crate::git::{Files, short};
-use crate::report::{Exemption, FindingEntry, Report, Verdict};
+use crate::input::may_be_code;
+use crate::report::{Exemption, FileEntry, FindingEntry, Report, Verdict};
 
 #[derive(Clone, Copy)]
 pub struct Wishes {
@@ -114,7 +115,11 @@ impl Poster<'_> {
         let opened = if self.wishes.draft { vec![true; new.len()] } else { self.open(&new)? };
         for (index, now) in findings.iter().enumerate() {
             let is_inline = is_open(now) || indexes.binary_search(&index).is_ok_and(|at| opened[at]);
-            if is_inline { &mut overview.inline } else { &mut overview.elsewhere }.push(now.finding);
+            match (is_inline, is_news(now.finding)) {
+                (true, _) => overview.inline.push(now.finding),
+                (false, true) => overview.elsewhere.push(now.finding),
+                (false, false) => overview.known.push(now.finding),
+            }
         }
         if self.wishes.draft {
             return self.run(Step::Draft(&new, &comments::summary(report, self.proposal, &overview)));
@@ -269,10 +274,13 @@ fn is_news(finding: &FindingEntry) -> bool {
 
 /// Why a request cannot be approved.
 fn objection(report: &Report, proposal: &Proposal, overview: &Overview) -> Option<&'static str> {
+    let may_hide_code =
+        |file: &FileEntry| file.is_left_out() && (file.path.ends_with('/') || may_be_code(&file.path));
     let reasons = [
         (!report.complete, "the review is incomplete"),
         (report.verdict != Verdict::Green, "there are findings"),
         (!overview.unchecked.is_empty(), "earlier findings could not be checked"),
+        (report.files.iter().any(may_hide_code), "some of the change was left out of the review"),
         (!report.has_read_code(), "the change has no code that Cordon reads"),
         (proposal.is_draft, "the request is a draft"),
     ];

@@ -10,6 +10,9 @@ use super::marker::{Marker, Recorded, digest};
 use crate::catalogue;
 use crate::report::{FileEntry, FindingEntry, Origin, Report};
 
+/// The one rule that also reads what is not code.
+const SECRETS: &str = "software/hard-coded-secret";
+
 /// A thread that Cordon opened.
 pub struct Earlier<'a> {
     pub thread: &'a Thread,
@@ -46,7 +49,11 @@ impl<'a> Current<'a> {
             likeness: digest(
                 likeness.iter().flat_map(|text| text.split(char::is_numeric)).filter(|it| !it.is_empty()),
             ),
-            file: sight.file(&place.path).map(content).unwrap_or_default(),
+            file: sight
+                .file(&place.path)
+                .filter(|_| finding.origin == Origin::Model)
+                .map(content)
+                .unwrap_or_default(),
             gaps: sight.gaps.clone(),
             selection: sight.selection.clone(),
         };
@@ -99,7 +106,8 @@ impl<'a> Sight<'a> {
                 file.sha256.as_deref().filter(|_| file.status == Status::Partial).unwrap_or(""),
             ]
         });
-        let selection = [report.settings.select.join(","), report.settings.ignore.join(",")];
+        let selection = [&report.settings.select, &report.settings.ignore, &report.settings.profiles]
+            .map(|all| all.join(","));
         Self { report, gaps: digest(gaps), selection: digest(selection.iter().map(String::as_str)) }
     }
 
@@ -110,9 +118,15 @@ impl<'a> Sight<'a> {
         let has_no_new_gap = report.complete || (report.problems.is_empty() && self.gaps == recorded.gaps);
         let mut older_gaps = report.change.iter().flat_map(|change| &change.context_gaps);
         let file = self.file(&recorded.path);
+        // An untouched file is not listed, so nothing says whether a profile left it out.
+        let is_narrowed = !report.settings.profiles.is_empty() && self.selection != recorded.selection;
+        let was_searched = |file: &FileEntry| match file.status {
+            Status::Skipped => !file.is_left_out() && recorded.rule == SECRETS,
+            status => status == Status::Read,
+        };
         if !has_no_new_gap
             || older_gaps.any(|path| recorded.path.starts_with(path))
-            || file.is_some_and(|file| file.status != Status::Read)
+            || file.map_or(is_narrowed, |file| !was_searched(file))
         {
             return false;
         }

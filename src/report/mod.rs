@@ -261,6 +261,14 @@ pub struct FileEntry {
 }
 
 impl FileEntry {
+    /// Why a text is skipped that no analysis took for code. A file of settings is searched for secrets all the same.
+    pub const NOT_CODE: &str = "not code";
+
+    /// Whether it is skipped by choice: it is excluded, a tool's folder, or outside the chosen rules or profile.
+    pub fn is_left_out(&self) -> bool {
+        self.status == Status::Skipped && self.reason.as_deref() != Some(Self::NOT_CODE)
+    }
+
     /// Whether a path is this file, or lies in it, as in a folder or an archive.
     pub fn holds(&self, path: &str) -> bool {
         let rest = path.strip_prefix(self.path.trim_end_matches('/'));

@@ -164,6 +164,21 @@ fn what_a_review_could_not_check_is_not_resolved_approved_or_called_clean() {
 }
 
 #[test]
+fn code_that_is_left_out_is_not_resolved_or_approved_but_a_secret_in_settings_is_followed() {
+    let secret = "db:\n  password: \"Zr8vQ2mWx7LpT4nB\"\n";
+    let stage =
+        Stage::new(Kind::GitLab, &[], &[("a.st", &division("A")), ("app.yml", secret), ("gate.v", CLEAN)]);
+    stage.post("", 2);
+    stage.site.commit(&[("app.yml", "db:\n  user: app\n")]);
+    stage.post("--profile verilog", 0);
+    assert_eq!(stage.threads(), ["app.yml:2+", "a.st:4"]);
+    stage.site.commit(&[("a.st", &guarded("A")), ("node_modules/b.st", &division("B"))]);
+    stage.post("--approve", 0);
+    assert_has(&stage.summary(), "Not approved, as some of the change was left out");
+    assert_eq!((stage.threads(), stage.is_approved()), (vec!["app.yml:2+".into(), "a.st:4+".into()], false));
+}
+
+#[test]
 fn a_gap_that_was_always_there_keeps_no_thread_open() {
     let stage = Stage::new(Kind::GitLab, &[], &[("a.st", &division("A")), ("b.vhd", "entity b is end;")]);
     stage.post("", 3);
