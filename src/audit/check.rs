@@ -46,10 +46,12 @@ impl Checks {
             || if is_needed { cordon_languages::audit(sources, &self.software) } else { Outcome::default() };
         let (software, (plc, rtl)) =
             rayon::join(|| guard(software), || rayon::join(|| guard(plc), || guard(rtl)));
-        let mut outcome = Outcome::default();
-        for part in [plc, rtl, software] {
-            outcome.merge(part.unwrap_or_else(|crash| lost(sources, &crash)));
-        }
+        let [mut outcome, rtl, mut software] =
+            [plc, rtl, software].map(|part| part.unwrap_or_else(|crash| lost(sources, &crash)));
+        // A Verilog header may have the suffix of a C header, and is no damaged C for that.
+        software.coverage.retain(|&id, _| sources[id].suffix() != "h" || !rtl.coverage.contains_key(&id));
+        outcome.merge(rtl);
+        outcome.merge(software);
         if dedup::is_selected(selection) {
             let found = guard(|| dedup::find(sources, selection));
             dedup::merge(&mut outcome, found.unwrap_or_else(|crash| lost(sources, &crash)));

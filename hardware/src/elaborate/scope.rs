@@ -347,6 +347,9 @@ impl<'a> Elaborator<'a, '_> {
             signal.direction = direction.or(Some(Direction::Inout));
         }
         signal.traits.set(SignalTraits::KEPT, (port.marks | data.marks).contains(Marks::KEEP));
+        if data.marks.contains(Marks::FREE) {
+            signal.traits.insert(SignalTraits::VAGUE);
+        }
         signal.traits.set(SignalTraits::HAS_DEFAULT, port.value.is_some());
         id
     }

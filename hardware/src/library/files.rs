@@ -27,6 +27,11 @@ pub fn nearness(one: &Source, other: &Source) -> usize {
     2 * shared + usize::from(one.folder() == other.folder())
 }
 
+/// A suffix that Verilog shares with other languages.
+fn is_header(source: &Source) -> bool {
+    matches!(&*source.suffix(), "h" | "inc" | "vinc" | "def")
+}
+
 /// Whether a file is read as RTL. `.vm` is a netlist to some tools and a template to others.
 pub fn is_rtl(source: &Source) -> bool {
     let shows_rtl = |line: &str| {
@@ -38,6 +43,7 @@ pub fn is_rtl(source: &Source) -> bool {
     };
     format_by_suffix(source.path()).is_some()
         || (source.suffix() == "vm" && source.text().lines().any(shows_rtl))
+        || (is_header(source) && source.text().lines().any(|line| line.trim_start().starts_with("`define")))
 }
 
 /// The names that follow `` `define `` in a file's text.
@@ -126,8 +132,7 @@ impl<'a> Files<'a> {
 
     fn index_macros(&self) -> FxHashMap<&'a str, Vec<SourceId>> {
         let mut definers = FxHashMap::<_, Vec<_>>::default();
-        let is_header = |source: &Source| matches!(&*source.suffix(), "h" | "inc" | "vinc" | "def");
-        for source in self.sources.iter().filter(|s| is_rtl(s) || is_header(s)) {
+        for source in self.sources.iter().filter(|source| is_rtl(source) || is_header(source)) {
             defined_macros(source).for_each(|(name, _)| definers.entry(name).or_default().push(source.id()));
         }
         definers

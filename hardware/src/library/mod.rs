@@ -227,9 +227,14 @@ fn preprocess<'a>(
         preludes.iter().rev().for_each(|&file| preprocessor.prelude(file));
         let mut text = preprocessor.finish(&tokens);
         let known = preludes.len();
-        for file in text.undefined.iter().filter_map(|name| files.definer(name, source.id())) {
-            if searches < MACRO_SEARCHES && !preludes.contains(&file) {
-                preludes.push(file);
+        // A header may define the macro only under a switch, which a third file sets.
+        for names in [&text.undefined, &text.switches] {
+            if searches < MACRO_SEARCHES && preludes.len() == known && !text.undefined.is_empty() {
+                for file in names.iter().filter_map(|name| files.definer(name, source.id())) {
+                    if !preludes.contains(&file) {
+                        preludes.push(file);
+                    }
+                }
             }
         }
         if preludes.len() == known {

@@ -30,6 +30,8 @@ pub struct Preprocessed<'a> {
     pub tokens: Vec<Token<'a>>,
     pub included: Vec<SourceId>,
     pub undefined: Vec<&'a str>,
+    /// The macros that the preludes' conditionals tested, and found undefined.
+    pub switches: Vec<&'a str>,
     /// Names assigned in code that only one of simulation and synthesis sees.
     pub one_sided: Vec<Token<'a>>,
     /// The places of the gaps that are a macro or a file that was not found.
@@ -79,9 +81,13 @@ impl<'a, 'p> Preprocessor<'a, 'p> {
 
     /// Takes only the macros of a file, as if it had been compiled first.
     pub fn prelude(&mut self, file: SourceId) {
-        self.run(self.includes.tokens(file), 0);
+        let tokens = self.includes.tokens(file);
+        self.run(tokens, 0);
         self.translate_off = None;
-        self.out = Preprocessed::default();
+        let mut switches = std::mem::take(&mut self.out).switches;
+        let tested = tokens.windows(2).filter(|pair| matches!(pair[0].text, "`ifdef" | "`elsif"));
+        switches.extend(tested.map(|pair| pair[1].text).filter(|name| !self.macros.contains_key(name)));
+        self.out.switches = switches;
     }
 
     pub fn finish(mut self, tokens: &[Token<'a>]) -> Preprocessed<'a> {

@@ -21,6 +21,8 @@ bitflags::bitflags! {
         const KEEP = 1 << 5;
         /// It starts the declaration of an `automatic` variable.
         const AUTOMATIC = 1 << 6;
+        /// An attribute leaves its value to a formal tool.
+        const FREE = 1 << 7;
     }
 }
 
@@ -32,6 +34,7 @@ impl Marks {
             "full_case" => marks | Marks::FULL_CASE,
             "parallel_case" => marks | Marks::PARALLEL_CASE,
             "keep" | "syn_keep" | "dont_touch" | "allow_combinatorial_loops" => marks | Marks::KEEP,
+            "anyseq" | "anyconst" | "allseq" | "allconst" => marks | Marks::FREE,
             _ => marks,
         })
     }

@@ -315,3 +315,12 @@ fn rarer_suffixes_are_read_and_a_template_is_not() {
     }
     assert!(audit(&[("page.vm", "#set($module = 1)\nmodule $module\n")]).1.coverage.is_empty());
 }
+
+#[test]
+fn headers_that_no_file_includes_are_read_and_may_switch_each_other() {
+    let sizes = "`ifdef LARGE\n  `define WIDTH 8\n`endif\n";
+    let audited = audit(&[("cut.sv", CUT), ("sizes.h", sizes), ("choice.h", "`define LARGE\n")]);
+    assert_eq!(places(&audited), ["rtl/width-truncation cut.sv:2"]);
+    let statuses = Vec::from_iter(audited.1.coverage.values().map(|coverage| coverage.status()));
+    assert_eq!(statuses, [Status::Read; 3]);
+}

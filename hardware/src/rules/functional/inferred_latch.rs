@@ -115,15 +115,17 @@ fn is_fault(view: View, drive: &Drive) -> bool {
         && view.when_kept(&mut Logic::new(view, 3), drive) != Formula::FALSE
 }
 
-/// A latch that a clock opens, or that a small module is named for.
+/// A latch that a clock opens, or that a small module is named for, as a cell is.
 fn is_meant(view: View, drive: &Drive) -> bool {
     let is_clock = |bits: Bits| {
         let port = view.definition_of(bits).and_then(|tap| view.output_behind(view.resolve(tap)));
         roles::is_clock(view[bits.signal].name)
             || port.is_some_and(|(child, port)| roles::is_clock(child[port.signal].name))
     };
-    let is_cell = view.signals.len() <= 6
-        && words::split(view.name()).last().is_some_and(|word| words::is_one_of(word, &["dlatch", "icg"]));
+    let is_named = words::split(view.name())
+        .last()
+        .is_some_and(|word| words::is_one_of(word, &["dlatch", "ltch", "icg"]));
+    let is_cell = view.signals.len() <= 6 && (is_named || crate::cells::is_vendor_cell(view.name()));
     let value = view.graph[drive.value];
     let selector = (drive.complete && value.op == Op::Mux).then_some(value.args[0]);
     let conditions = view.writes_behind(drive).map(|write| write.guard).chain(selector);

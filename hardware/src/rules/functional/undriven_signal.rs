@@ -33,6 +33,13 @@ endmodule",
     misses: &[
         example(
             "\
+module any_sum (input wire [7:0] a, output wire [7:0] y);
+  (* anyseq *) reg [7:0] free;
+  assign y = a + free;
+endmodule",
+        ),
+        example(
+            "\
 module rom (input logic [3:0] address, output logic [7:0] data);
   logic [7:0] words [16];
   initial $readmemh(\"boot.hex\", words);

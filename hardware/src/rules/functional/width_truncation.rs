@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{Formula, Logic, Tap, View, roles};
-use crate::ir::{Bits, NodeId, Op, Operator, ProcessKind, Shape, SignalTraits, Transfer};
+use crate::ir::{Bits, NodeId, Op, Operator, ProcessKind, Shape, SignalTraits, Transfer, Ty};
 use crate::rules::{BASE, Groups, example};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind};
 use crate::words;
@@ -44,6 +44,12 @@ endmodule",
             "\
 module timer #(parameter TICKS = 64) (input wire clk, load, output reg [5:0] left);
   always @(posedge clk) left <= load ? TICKS - 1 : left + 1;
+endmodule",
+        ),
+        example(
+            "\
+module align #(parameter int BITS = 24) (input logic signed [5:0] gap, output logic [6:0] shift);
+  assign shift = unsigned'(signed'(BITS) + 3 - gap);
 endmodule",
         ),
         example(
@@ -214,7 +220,11 @@ fn is_idiom(view: View, &Transfer { value, target, target_width, .. }: &Transfer
     let is_difference = |expr: &Expr| matches!(expr.kind, ExprKind::Binary(BinaryOp::Subtract, ..));
     let is_scaled =
         matches!(value.expr.kind, ExprKind::Binary(BinaryOp::ShiftRight, left, _) if is_difference(left));
-    wraps || is_fill || is_scaled || is_less_one || is_shift || is_pointer || is_half
+    // A cast of the sign makes the 32 bits of an integer constant count, where without it they would not.
+    let is_integer_cast = value.needs == Ty::INTEGER.width
+        && view.text(value.expr.span).contains("signed'(")
+        && view.support(value.node).iter().all(|bits| bits.width < value.needs);
+    is_integer_cast || wraps || is_fill || is_scaled || is_less_one || is_shift || is_pointer || is_half
 }
 
 /// Whether the logic that drives some bits, here or in an instance, keeps them at zero when `guard` holds.
