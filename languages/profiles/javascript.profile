@@ -133,6 +133,7 @@ router: app router server fastify Router express
 <request>.{param,get,header,json,formData,text}() req.query(): input
 <request>.on(): input if 0 matches ^data$
 {socket,ws}.on(): input if 0 lacks ^(connection|connect|close|error|disconnect|open|end|timeout)$
+{io,wss}.on(): callback socket if 0 matches ^connect(ion)?$
 location.{hash,search} document.{URL,documentURI,referrer} event.{queryStringParameters,pathParameters}: input
 {Body,Query,Param,Headers,UploadedFile}@: input
 <router>.{get,post,put,patch,delete,all,use}() {http,https}.createServer(): callback req res if 1 present
@@ -155,6 +156,7 @@ path.relative(): normalise 1
 *.test(): match self 0
 *.match(): match 0 self
 *.{replace,replaceAll}(): replace 0 self 1
+{util,Bluebird,Promise}.promisify(): wrap 0
 util.format(): format 0 1+
 *.{concat,join}(): concat self 0+
 Object.assign(): shuffle 0 1+

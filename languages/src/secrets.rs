@@ -30,7 +30,13 @@ const FORMATS: &[(&str, usize, &str)] = &[
     ("hvs.", 24, "A Vault token"),
 ];
 const KEY_HEADER: &str = "PRIVATE KEY";
+/// How far from a name its value is looked for.
+const MAX_CONTEXT: usize = 300;
 const URL_MARK: &str = "://";
+/// What comes before a user's name and password, and what stands between those.
+const LOGINS: &[(&str, &str)] = &[(" -u ", ":"), (" --user ", ":"), ("auth=(", ","), ("BasicAuth(", ",")];
+/// Calls that read a setting, and then take its default.
+const SETTING_READERS: &[&str] = &["getenv(", "environ.get(", "getproperty(", "env.fetch(", "env("];
 /// Every name below holds one of these.
 const NAME_PARTS: &[&str] = &["pass", "pwd", "secret", "token", "key"];
 const PASSWORD_NAMES: &[&str] =
@@ -97,6 +103,7 @@ pub fn find(source: &Source, bare_values: bool) -> Vec<Finding> {
             .iter()
             .map(|format| format.0)
             .chain([KEY_HEADER, URL_MARK])
+            .chain(LOGINS.iter().map(|login| login.0))
             .chain(NAME_PARTS.iter().copied());
         AhoCorasick::builder().ascii_case_insensitive(true).build(marks).expect("a few short patterns")
     });
@@ -108,7 +115,10 @@ pub fn find(source: &Source, bare_values: bool) -> Vec<Finding> {
             None => token(source, mark.start(), FORMATS[mark.pattern().as_usize()]),
             Some(0) => private_key(source, mark.range()),
             Some(1) if guesses => url_password(source, mark.end()),
-            Some(_) if guesses => assigned(source, mark.range(), bare_values),
+            Some(index) if guesses => match LOGINS.get(index - 2) {
+                Some((_, between)) => login_password(source, mark.end(), between),
+                None => assigned(source, mark.range(), bare_values),
+            },
             Some(_) => None,
         };
         let Some(found) = found else { continue };
@@ -191,16 +201,37 @@ fn url_password(source: &Source, start: usize) -> Option<Finding> {
     let authority = &rest[..run_length(rest, |c| !c.is_whitespace() && !"/\"'`".contains(c))];
     let (login, host) = authority.rsplit_once('@')?;
     let (user, password) = login.split_once(':')?;
-    let is_made_up =
-        ends_with_any(password, PASSWORD_NAMES) || ["pass", user].contains(&password) || is_placeholder(host);
-    let is_plain = !password.contains(|c: char| !c.is_ascii_alphabetic());
     let start = start + user.len() + 1;
-    (password.len() >= 6 && !is_made_up && !is_plain && !is_placeholder(password))
+    (is_real_password(user, password) && !is_placeholder(host))
         .then(|| finding(source, start..start + password.len(), "The password of an address"))
 }
 
+/// `curl -u user:password`, or `auth=("user", "password")`.
+fn login_password(source: &Source, start: usize, between: &str) -> Option<Finding> {
+    const QUOTES: [char; 2] = ['"', '\''];
+    let text = source.text();
+    let line = text[start..text.floor_char_boundary(start + MAX_CONTEXT)].lines().next()?;
+    let (user, rest) = line.split_once(between).filter(|(user, _)| !user.contains([' ', ')']))?;
+    let password = match between {
+        "," => rest.trim_start().strip_prefix(QUOTES)?,
+        // Elsewhere, as for Docker, that is a user and a group.
+        _ => text[text.floor_char_boundary(start.saturating_sub(MAX_CONTEXT))..start]
+            .contains("curl")
+            .then_some(rest)?,
+    };
+    let password = &password[..run_length(password, |c| c.is_ascii_graphic() && !QUOTES.contains(&c))];
+    let start = text.as_bytes().element_offset(password.as_bytes().first()?)?;
+    is_real_password(user.trim_matches(QUOTES), password)
+        .then(|| finding(source, start..start + password.len(), "The password of a login"))
+}
+
+fn is_real_password(user: &str, password: &str) -> bool {
+    let is_made_up = ends_with_any(password, PASSWORD_NAMES) || ["pass", user].contains(&password);
+    let is_plain = !password.contains(|c: char| !c.is_ascii_alphabetic());
+    password.len() >= 6 && !is_made_up && !is_plain && !is_placeholder(password)
+}
+
 fn assigned(source: &Source, mark: Range<usize>, bare_values: bool) -> Option<Finding> {
-    const MAX_CONTEXT: usize = 300;
     let text = source.text();
     let before = &text[text.floor_char_boundary(mark.start.saturating_sub(MAX_CONTEXT))..mark.start];
     let after = &text[mark.end..text.floor_char_boundary(mark.end + MAX_CONTEXT)];
@@ -257,10 +288,13 @@ fn value_after<'t>(rest: &'t str, lead: &str, bare_values: bool) -> Option<(&'t 
         .unwrap_or(rest)
         .trim_start_matches(|c: char| c.is_ascii_alphabetic() || " &?".contains(c));
     let rest = if typed.starts_with("= ") { typed } else { rest };
-    let operators = ["===", "==", ":=", "=>", "=", ":", ".equals("];
+    let operators = ["===", "==", ":=", ":-", "=>", "=", ":", ".equals(", "||", "??"];
     let operator = operators.into_iter().find(|operator| rest.starts_with(operator));
-    let operator =
-        operator.or_else(|| lead.contains("define").then(|| if rest.starts_with(',') { "," } else { "" }))?;
+    let reader = lead.trim_end_matches(['"', '\'']).to_ascii_lowercase();
+    let is_setting = rest.starts_with(',') && SETTING_READERS.iter().any(|call| reader.ends_with(call));
+    let operator = operator.or_else(|| {
+        (is_setting || lead.contains("define")).then(|| if rest.starts_with(',') { "," } else { "" })
+    })?;
     let value = rest[operator.len()..].trim_start();
     let is_assignment = ["=", ":=", ""].contains(&operator);
     match value.strip_prefix('b').unwrap_or(value).split_at_checked(1)? {
@@ -271,7 +305,7 @@ fn value_after<'t>(rest: &'t str, lead: &str, bare_values: bool) -> Option<(&'t 
         }
         _ if bare_values => {
             let (value, after) =
-                value.split_at(run_length(value, |c| !c.is_whitespace() && !";\"',`".contains(c)));
+                value.split_at(run_length(value, |c| !c.is_whitespace() && !";\"',`}".contains(c)));
             let is_prose =
                 after.trim_start().starts_with(char::is_alphabetic) && rest != format!("={value}{after}");
             (!value.is_empty() && !is_prose).then_some((value, false))
@@ -301,11 +335,17 @@ mod tests {
             "define('DB_PASSWORD', 'r4Tq9zLw');",
             "{\"password\": \"r4Tq9zLw\"}",
             "if (password.equals(\"r4Tq9zLw\"))",
+            "key = os.getenv('DB_PASSWORD', 'r4Tq9zLw')",
+            "const key = process.env.DB_PASSWORD || 'r4Tq9zLw';",
+            "run('curl -s -u plant:r4Tq9zLw ' + address)",
+            "get(address, auth=('plant', 'r4Tq9zLw'))",
             "open(\"Server=db;User=app;Password=r4Tq9zLw;\")",
         ] {
             assert_eq!(secrets("a.ts", line), ["r4Tq9zLw"], "{line}");
         }
         assert_eq!(secrets("compose.yml", "  DB_PASSWORD: r4Tq9zLw\n"), ["r4Tq9zLw"]);
+        assert_eq!(secrets("compose.yml", "  - ${DB_PASSWORD:-r4Tq9zLw}\n"), ["r4Tq9zLw"]);
+        assert_eq!(secrets("compose.yml", "  run: docker run -u 1000:100000 app\n"), [""; 0]);
     }
 
     #[test]

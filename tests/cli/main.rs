@@ -10,6 +10,7 @@ mod crashes;
 #[cfg(unix)]
 mod daemon;
 mod dedup;
+mod docs;
 mod endpoint;
 #[cfg(unix)]
 mod fix;

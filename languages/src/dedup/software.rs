@@ -58,7 +58,7 @@ struct Reader<'a> {
 pub(super) fn stream(source: &Source, syntax: &Syntax, symbols: &FileSymbols) -> Stream {
     let family = match syntax.profile.name {
         "cpp" => "c",
-        "typescript" | "tsx" => "javascript",
+        "typescript" | "tsx" | "html" => "javascript",
         name => name,
     };
     let mut reader = Reader { stream: Stream::new(source.id(), family), symbols, containers: Vec::new() };

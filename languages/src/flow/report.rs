@@ -30,6 +30,7 @@ pub fn findings(project: &Project, analyses: &[Analysis], sources: &Sources) -> 
                         sink.check.rule.id,
                         sink.unit,
                         taint.route.steps().first().map(|step| step.1),
+                        taint.marks & marks::DOUBTFULLY_CLEAN,
                     ))
                 {
                     continue;
@@ -68,7 +69,7 @@ fn gathered(findings: Vec<Finding>) -> Vec<Finding> {
             .push(finding);
     }
     for group in groups.values_mut().filter(|group| group.len() > MAX_SINKS_PER_INPUT) {
-        group.sort_by_key(|finding| finding.related.len());
+        group.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.related.len()));
         let rest = group.split_off(1);
         group[0].evidence.push(format!("The same input reaches {} more such places", rest.len()));
         let listed = rest
@@ -120,6 +121,11 @@ fn from_input(sink: &Sink, flow: &Flow, taint: &Taint, sources: &Sources) -> Fin
             .confidence(0.7)
             .evidence("The route crosses a library function that is taken to pass its arguments on");
     }
+    if taint.marks & marks::DOUBTFULLY_CLEAN != 0 {
+        finding = finding.severity(Severity::Low).confidence(0.5).evidence(
+            "The route crosses a function whose name says that it cleans or escapes. Check that it does so for this use",
+        );
+    }
     finding
 }
 
@@ -166,7 +172,8 @@ fn from_parameters<'p>(
             .filter(|flow| flow.built != 0 && taint.marks & flow.built == flow.built)?;
         let Root::Parameter(index) = taint.origin.root else { return None };
         let parameter = project.unit(id).parameters.get(usize::from(index).checked_sub(1)?)?.last_name();
-        let is_direct = taint.marks & marks::GUESSED == 0 && sink.span.source == parameter.source.id();
+        let is_direct = taint.marks & (marks::GUESSED | marks::DOUBTFULLY_CLEAN) == 0
+            && sink.span.source == parameter.source.id();
         if !is_direct || parameter.op() != super::ir::Op::Name || taint.origin.keys().len() > 1 {
             return None;
         }

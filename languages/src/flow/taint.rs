@@ -78,6 +78,8 @@ pub mod marks {
     /// Its quotes are escaped, which helps only if it stands between quotes.
     pub const QUOTES_ESCAPED: u16 = 1 << 7;
     pub const IN_QUOTES: u16 = 1 << 8;
+    /// On every route, it went through a function whose name says that it cleans, but not for what.
+    pub const DOUBTFULLY_CLEAN: u16 = 1 << 9;
 }
 
 #[derive(Debug, Clone)]
@@ -154,7 +156,7 @@ pub fn add(taints: &mut Vec<Taint>, new: Taint) {
                 old.route = new.route;
             }
             old.cleaned = old.cleaned & new.cleaned;
-            old.marks |= new.marks;
+            old.marks = (old.marks | new.marks) & !((old.marks ^ new.marks) & marks::DOUBTFULLY_CLEAN);
             old.distance = old.distance.min(new.distance);
         }
         Err(index) if new.cleaned != RuleSet::ALL && new.distance <= MAX_DISTANCE => {

@@ -80,13 +80,14 @@ macro_rules! parsed {
     };
 }
 
-static PROFILES: [Profile; 27] = {
+static PROFILES: [Profile; 28] = {
     use Parser::AstGrep;
     use SupportLang::*;
     [
         parsed!("javascript", AstGrep(JavaScript), "javascript", ["js", "jsx", "mjs", "cjs"], ["node"]),
         parsed!("typescript", AstGrep(TypeScript), "javascript", ["ts", "mts", "cts"], ["ts-node", "deno"]),
         parsed!("tsx", AstGrep(Tsx), "javascript", ["tsx"], []),
+        parsed!("html", AstGrep(JavaScript), "javascript", [], []),
         parsed!("python", AstGrep(Python), "python", ["py", "pyw", "pyi"], ["python", "pypy"]),
         parsed!("rust", AstGrep(Rust), "rust", ["rs"], []),
         parsed!("java", AstGrep(Java), "java", ["java"], []),
@@ -172,6 +173,7 @@ impl Profile {
             {
                 Profile::named("cpp")
             }
+            "html" | "htm" => crate::syntax::scripts::find(text).next().and(Profile::named("html")),
             // Qt keeps translations in XML files with this suffix.
             "ts" if text.starts_with("<?xml") => None,
             "inc" if text.starts_with("<?php") => Profile::named("php"),

@@ -14,7 +14,16 @@ pub static CHECK: Check = Check {
         cwe: &[78],
         standards: &[],
         default: true,
-        hits: &[Example::new("app.py", r#"
+        hits: &[Example::new("ping.js", r#"
+const run = require("util").promisify(require("child_process").exec);
+io.on("connection", (client) => client.on("ping host", async (host) => await run("ping " + host)));
+"#), Example::new("ping.py", r#"
+import os
+from flask import request
+
+def ping():
+    os.system("ping " + sanitize(request.args["host"]))
+"#), Example::new("app.py", r#"
 import subprocess as sp
 from flask import request
 

@@ -20,6 +20,11 @@ from flask import request
 
 def page():
     return open(os.path.join("/srv/pages", request.args["name"])).read()
+"#), Example::new("unpack.py", r#"
+import tarfile
+
+with tarfile.open("update.tar") as archive:
+    archive.extractall("/opt/app")
 "#), Example::new("Unzip.java", "class Unzip { void put(ZipEntry entry, File to) { new FileOutputStream(new File(to, entry.getName())); } }"), Example::new("app.js", r#"
 const fs = require("fs"), path = require("path");
 app.get("/:name", (req, res) => fs.createReadStream(path.join(ROOT, req.params.name)).pipe(res));
@@ -33,6 +38,11 @@ def page():
     if not path.startswith("/srv/pages/"):
         abort(404)
     return open(path).read()
+"#), Example::new("unpack.py", r#"
+import tarfile
+
+with tarfile.open("update.tar") as archive:
+    archive.extractall("/opt/app", filter="data")
 "#), Example::new("tool.py", "
 import sys
 print(open(sys.argv[1]).read())
@@ -55,6 +65,8 @@ class Unzip {
               os.{remove,unlink,rmdir,mkdir,makedirs,listdir,scandir,chmod}() os.path.exists() shutil.rmtree(): sink 0|file|path
             os.{rename,replace,symlink}() shutil.{copy,copy2,copyfile,copytree,move}(): sink 0 1
             Path.{open,read_text,read_bytes,write_text,write_bytes,unlink,mkdir,rmdir,iterdir,touch,exists}(): sink self
+            tarfile.open(): input; returns TarFile
+            TarFile.{extractall,extract}(): sink self if filter absent and members absent
             *.send_from_directory(): sink 0
             *.save(): sink 0 joined if 0 matches /
             path.basename() *.{secure_filename,safe_join}(): clean"), ("java", "

@@ -39,16 +39,21 @@ impl RuleSet {
     }
 
     /// Those that a function meets whose name says that it cleans or validates. `says` tells whether the name holds
-    /// one of some words: what is made safe for one language is not so for another.
-    pub fn cleaned_by(says: &dyn Fn(&[&str]) -> bool) -> Self {
+    /// one of some words: what is made safe for one language is not so for another. `None` if the name does not say for what.
+    pub fn cleaned_by(says: &dyn Fn(&[&str]) -> bool) -> Option<Self> {
         let subjects: [(&[&str], &[&Check]); 3] = [
             (&["html", "xss", "attr", "xml", "email"], &[&xss::CHECK, &xpath_injection::CHECK]),
-            (&["sql"], &[&sql_injection::CHECK]),
-            (&["shell"], &[&super::command_injection::CHECK]),
+            (&["sql", "mysql", "sqlite", "pg", "db", "ident", "identifier"], &[&sql_injection::CHECK]),
+            (&["shell", "cmd", "command", "arg"], &[&super::command_injection::CHECK]),
         ];
         let named = subjects.into_iter().filter(|(words, _)| says(words)).map(|(_, checks)| Self::of(checks));
         let others = Self::of(&[&super::trust_boundary::CHECK]);
-        named.reduce(BitOr::bitor).map_or_else(Self::injections, |named| named | others)
+        named.reduce(BitOr::bitor).map(|named| named | others)
+    }
+
+    /// Those that an escape for some other language is most often mistaken to meet.
+    pub fn grave() -> Self {
+        Self::of(&[&sql_injection::CHECK, &super::command_injection::CHECK, &code_injection::CHECK])
     }
 
     /// Those that local input can break too.

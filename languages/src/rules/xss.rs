@@ -13,7 +13,11 @@ pub static CHECK: Check = Check {
         cwe: &[79],
         standards: &[],
         default: true,
-        hits: &[Example::new("app.py", r#"
+        hits: &[Example::new("panel.html", r#"
+<p>It's {{ unit }}.</p><script src="chart.js"></script><script type="text/template"><b></script>
+<SCRIPT>var limit = {{ limit }}
+document.getElementById("name").innerHTML = location.hash</SCRIPT><script>(start)()</script>
+"#), Example::new("app.py", r#"
 @app.route("/hello")
 def hello():
     return f"<h1>Hello {request.args['name']}</h1>"

@@ -4,6 +4,7 @@ mod c_tokens;
 mod faults;
 mod node;
 mod repair;
+pub(crate) mod scripts;
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -64,7 +65,8 @@ impl<'t> Syntax<'t> {
         if profile.name == "javascript" && is_minified(text) {
             return Err(Refusal::Minified);
         }
-        let lines = with_line_feeds(text);
+        let code = if profile.name == "html" { scripts::alone(text).into() } else { Cow::from(text) };
+        let lines = with_line_feeds(&code);
         let tree = run_parser(grammar, lines.as_bytes()).ok_or(Refusal::Garbled(profile.name))?;
         let entries = node::flatten(&tree, MAX_DEPTH).map_err(|offset| Refusal::TooDeep { offset })?;
         let parsed = Self { profile, grammar, text, tree, entries, untaken: Vec::new() };

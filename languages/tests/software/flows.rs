@@ -230,3 +230,16 @@ fn a_finding_shows_its_route() {
     let route: Vec<_> = finding.related.iter().map(|step| sources.slice(step.span)).collect();
     assert_eq!((route, finding.symbol.as_deref()), (vec!["request.GET", "run(a)"], Some("run")));
 }
+
+#[test]
+fn a_name_that_only_sounds_clean_lowers_a_finding_if_every_route_crosses_it() {
+    let severities = |value: &str| {
+        let app =
+            format!("import os\nfrom flask import request\nname = request.args['n']\nos.system({value})\n");
+        Vec::from_iter(run(&[("app.py", &app)]).1.findings.iter().map(|finding| finding.severity.name()))
+    };
+    assert_eq!(severities("sanitize(name)"), ["low"]);
+    assert_eq!(severities("sanitize(name) if strict else name"), severities("name"));
+    assert_eq!(severities("escape_html(name)"), severities("name"));
+    assert_eq!(severities("escape_shell(name)"), [""; 0]);
+}

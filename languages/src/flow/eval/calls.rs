@@ -276,14 +276,19 @@ impl<'a> Evaluator<'a> {
             words(site.name.text()).any(|word| list.iter().any(|own| own.eq_ignore_ascii_case(word)))
         };
         if says(&self.library.words.sanitiser) {
-            return result.cleaned(RuleSet::cleaned_by(&says));
+            return match RuleSet::cleaned_by(&says) {
+                Some(rules) => result.cleaned(rules),
+                None => {
+                    result.cleaned(RuleSet::injections() & !RuleSet::grave()).marked(marks::DOUBTFULLY_CLEAN)
+                }
+            };
         }
         if !says(&self.library.words.validator) {
             return result;
         }
         let tested = site.arguments.iter().filter(|argument| argument.value.parts.is_empty());
-        let cleared: Vec<_> =
-            tested.flat_map(|argument| argument.value.clearances(RuleSet::cleaned_by(&says))).collect();
+        let rules = RuleSet::cleaned_by(&says).unwrap_or_else(RuleSet::injections);
+        let cleared: Vec<_> = tested.flat_map(|argument| argument.value.clearances(rules)).collect();
         if says(&self.library.words.predicate) {
             let is_negative = says(&["not", "no"]);
             return result.proving(shows(!is_negative, cleared).proof());

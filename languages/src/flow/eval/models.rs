@@ -236,6 +236,7 @@ impl<'a> Evaluator<'a> {
                 value(0).offset().proving(self.containment(&value(0).loosened(), &value(1)).proof())
             }
             Verb::Length => self.length(&value(0)),
+            Verb::Wrap => value(0),
             Verb::Keep | Verb::Normalise | Verb::Decode => kept(action.verb, site.values(action, 0)),
             Verb::Setting => {
                 let found = value(0).text().and_then(|key| self.knowledge.settings.get(key));

@@ -57,6 +57,8 @@ verbs! {
     Normalise = "normalise",
     /// As `keep`, and any escaping is undone.
     Decode = "decode",
+    /// The result is a function that does what the operand does.
+    Wrap = "wrap",
     /// The result has the named type.
     Returns = "returns",
     /// Gives the result a part: `set secure false`.
