@@ -1,4 +1,4 @@
-//! Keeps what the rules said of a review's new side, which is mostly the old side of the next.
+//! Keeps what the rules said of a review's two sides. The next review mostly starts from one of them.
 //!
 //! It is looked up by a hash of all that an analysis depends on, and is never used for the side that is reported.
 
@@ -68,7 +68,9 @@ impl Earlier {
         let side = fs::read(self.file(&tree)).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let (Some(Side { entries, files, secrets }), Some(any_rule)) = (side, catalogue::rules().next())
         else {
-            return or_else(tree);
+            let analysis = or_else(tree);
+            self.keep(&analysis);
+            return analysis;
         };
         let holder = |spans: Vec<[u32; 3]>| Finding {
             secrets: spans
