@@ -35,6 +35,18 @@ pub enum Error {
     Refused { archive: PathBuf, cause: cordon_airgap::bundle::BundleError },
     #[error("the history database: {0}")]
     Database(#[from] rusqlite::Error),
+    #[error("the PostgreSQL database: {0}")]
+    Postgres(String),
+    #[error("the database's format, {0}, is from a later release of Cordon")]
+    LaterFormat(i64),
+    #[error("{0}")]
+    Server(String),
+    #[error("{0}")]
+    Missing(String),
+    #[error("{0}")]
+    Taken(String),
+    #[error("{0}")]
+    Busy(String),
     #[error("the HTML report: {0}")]
     Template(#[from] minijinja::Error),
     #[error("threads could not be started: {0}")]

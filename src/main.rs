@@ -23,8 +23,10 @@ mod plc;
 mod profiles;
 mod repl;
 mod report;
+mod server;
 mod shelves;
 mod store;
+mod tls;
 mod tui;
 mod worker;
 

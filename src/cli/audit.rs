@@ -6,6 +6,7 @@ use super::Exit;
 use super::delivery::{Delivery, ReportFlags, mind_interrupted_fixes, offer_fixes};
 use super::flags::{CheckFlags, FixFlags};
 use super::model_flags::ModelFlags;
+use super::submit::ServerFlags;
 use crate::audit::{Request, Session, model};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -27,6 +28,8 @@ pub struct Arguments {
     fixes: FixFlags,
     #[command(flatten)]
     models: ModelFlags,
+    #[command(flatten)]
+    server: ServerFlags,
 }
 
 pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
@@ -45,6 +48,9 @@ pub fn run_with(
     let target = Target::new(&arguments.paths, arguments.stdin_name)?;
     if fix_rules.is_some() && target.snippet.is_some() {
         return Err(Error::Usage("`--fix` changes files, and standard input is none".to_owned()));
+    }
+    if let Some(submission) = arguments.server.connect(config, &arguments.paths)? {
+        return delivery.deliver(submission.audit(target, &request, models, delivery.writable())?);
     }
     let (root, may_write) = (target.root.clone(), fix_rules.as_ref().is_some_and(|rules| !rules.dry_run));
     let mut session = Session::start(config, models, &delivery)?;

@@ -103,13 +103,14 @@ pub fn run(command: Command, config: &Config, places: &Places) -> Result<Exit> {
         Command::Create(arguments) => create(*arguments, config)?,
         Command::Verify(given) => {
             let _ = cordon_airgap::seal();
-            let manifest = bundle::verify(&given.archive, &given.public_key()?, None, &Bars)?;
+            let manifest = bundle::verify(&given.archive, &public_key(&given.key)?, None, &Bars)?;
             given.output.print(&json!({"verified": true, "manifest": manifest}), || {
                 format!("Every byte is as it was signed: {}.\n", described(&manifest))
             })?;
         }
         Command::Install { given, bin_dir } => {
-            let (programs, key) = (bin_dir.unwrap_or_else(|| places.programs.clone()), given.public_key()?);
+            let (programs, key) =
+                (bin_dir.unwrap_or_else(|| places.programs.clone()), public_key(&given.key)?);
             super::seal_with(config, [files::nearest_existing(&programs)]);
             let installed = bundle::install(&given.archive, &key, &programs, config, &Bars)?;
             installed.problems.iter().for_each(|problem| terminal::warn(problem));
@@ -126,14 +127,13 @@ pub fn run(command: Command, config: &Config, places: &Places) -> Result<Exit> {
     Ok(Exit::Clean)
 }
 
-impl Given {
-    fn public_key(&self) -> Result<PublicKey> {
-        PublicKey::parse(&self.key).or_else(|_| {
-            let text = cordon_findings::decode(&std::fs::read(&self.key).at(&self.key)?);
-            PublicKey::parse(&text)
-                .map_err(|cause| Error::Settings { path: self.key.clone().into(), cause: cause.to_string() })
-        })
-    }
+/// From its one line, or from the file of that name.
+pub fn public_key(given: &str) -> Result<PublicKey> {
+    PublicKey::parse(given).or_else(|_| {
+        let text = cordon_findings::decode(&std::fs::read(given).at(given)?);
+        PublicKey::parse(&text)
+            .map_err(|cause| Error::Settings { path: given.into(), cause: cause.to_string() })
+    })
 }
 
 fn described(manifest: &Manifest) -> String {

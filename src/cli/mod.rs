@@ -19,10 +19,13 @@ mod mcp;
 mod model_flags;
 mod models;
 mod plc;
+mod remote;
 mod repl;
 mod review;
 mod rules;
+mod serve;
 mod skills;
+mod submit;
 pub mod terminal;
 mod tui;
 
@@ -109,6 +112,11 @@ enum Configured {
     Repl(repl::Arguments),
     /// Offer Cordon's tools to an MCP client, over standard input and output
     McpServer(mcp::Arguments),
+    /// Run the shared server, with its web UI and API, or one of its workers
+    Serve(serve::Arguments),
+    /// Exchange reports and decisions with a server, over the network or as signed files
+    #[command(subcommand)]
+    Remote(remote::Command),
     /// Carry Cordon across an air gap as one signed archive
     #[command(subcommand)]
     Bundle(bundle::Command),
@@ -194,6 +202,8 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Configured::Tui(arguments) => tui::run(&arguments, &config),
         Configured::Repl(arguments) => repl::run(arguments, &places),
         Configured::McpServer(arguments) => mcp::run(arguments),
+        Configured::Serve(arguments) => serve::run(arguments, &config, &places),
+        Configured::Remote(command) => remote::run(command, &config),
         Configured::Bundle(command) => bundle::run(command, &config, &places),
         Configured::Doctor(arguments) => doctor::run(arguments, &config, &places),
     })
@@ -212,6 +222,10 @@ fn refuse_locked(matches: &ArgMatches, config: &Config) -> Result<()> {
             "no_analyzers" => "analyzers.enabled",
             "workers" => "daemon.workers",
             "watch" => "daemon.watch",
+            "seats" => "serve.workers",
+            "listen" | "url" | "tls_cert" | "tls_key" | "behind_proxy" => &format!("serve.{id}"),
+            // The flag names a server. The table of this name only says how to reach one.
+            "server" => continue,
             id => id,
         };
         let values = matches.try_get_raw(id).ok().flatten().into_iter().flatten();

@@ -18,11 +18,19 @@ const POLICY: &str = "site policy";
 const SESSION: &str = "this session";
 
 /// Keys whose variable no flag reads. The others apply after the project's file, with their flags.
-const VARIABLES: [&str; 7] =
-    ["endpoint.key", "endpoint.model", "hub", "forge.url", "forge.kind", "forge.token", "forge.ca_file"];
+const VARIABLES: [&str; 8] = [
+    "endpoint.key",
+    "endpoint.model",
+    "hub",
+    "forge.url",
+    "forge.kind",
+    "forge.token",
+    "forge.ca_file",
+    "server.token",
+];
 const LIST_VARIABLES: [&str; 1] = ["endpoint.urls"];
 
-const SECRET_KEYS: [&str; 2] = ["endpoint.key", "forge.token"];
+const SECRET_KEYS: [&str; 3] = ["endpoint.key", "forge.token", "server.token"];
 
 pub struct Layers(Figment);
 

@@ -2,6 +2,7 @@
 
 mod layers;
 mod project;
+mod server;
 
 use std::collections::BTreeMap;
 use std::env;
@@ -15,6 +16,8 @@ pub use layers::{Entry, Layers, read_file};
 pub use project::{PROJECT_FILE, Preferences, ProjectRequest};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
+pub use server::ServeSettings;
+use server::ServerSettings;
 
 use crate::error::{At, Error, Result};
 use crate::files;
@@ -57,6 +60,8 @@ pub struct Settings {
     pub daemon: DaemonSettings,
     pub forge: ForgeSettings,
     pub mcp: crate::mcp::client::Settings,
+    pub serve: ServeSettings,
+    pub server: ServerSettings,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -51,6 +51,7 @@ fn run(command: &EventCommand, job: &Job, report: &[u8]) -> io::Result<ExitStatu
     let (path, revision) = match &job.work {
         Work::Review { project, revision } => (project, revision.as_str()),
         Work::Audit { path } => (path, ""),
+        Work::Submitted { .. } => return Err(io::Error::other("this is a server's job")),
     };
     let mut child = Command::new(program)
         .args(arguments)

@@ -4,36 +4,16 @@ use std::io::BufReader;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use super::drops::Drops;
+use super::duty::{Bell, repeat};
 use super::{Call, Log, PATIENCE, Running, WORKER_COMMAND, events, read_line, write_line};
 use crate::config::Config;
 use crate::error::{At, Error, Result};
 use crate::store::{Claim, Store};
 use crate::{files, platform};
-
-/// How often the queue and the drop folders are looked at when nothing rings.
-const TICK: Duration = Duration::from_secs(1);
-
-/// Something to do over and over.
-type Duty<'a> = Box<dyn FnMut(&mut Store) -> Result<()> + 'a>;
-
-/// Wakes the threads that wait for a job or for a job's end.
-#[derive(Default)]
-struct Bell(Mutex<()>, Condvar);
-
-impl Bell {
-    fn ring(&self) {
-        self.1.notify_all();
-    }
-
-    fn wait(&self) {
-        drop(self.1.wait_timeout(self.0.lock().unwrap_or_else(PoisonError::into_inner), TICK));
-    }
-}
 
 /// Runs until it is told to stop, and then ends the process. `worker_flags` go to each worker's command line.
 pub fn supervise(
@@ -65,30 +45,17 @@ pub fn supervise(
     log(&format!("listening on {}; workers: {workers}", socket.display()));
 
     let (bell, (stop, stopped)) = (&Bell::default(), mpsc::channel());
-    // A full disk or a locked database may pass, so each duty is tried again.
-    let repeat = |mut duty: Duty| {
-        let (mut store, mut last_failure) = (None, String::new());
-        loop {
-            let done = store
-                .take()
-                .map_or_else(|| Store::open(&config.data), Ok)
-                .and_then(|open| duty(store.insert(open)));
-            let failure = done.err().map(|cause| cause.to_string()).unwrap_or_default();
-            if !failure.is_empty() && failure != last_failure {
-                log(&failure);
-            }
-            last_failure = failure;
-            bell.wait();
-        }
-    };
+    let open = &|| Store::open(&config.data);
     thread::scope(|threads| {
         for _ in 0..workers {
             let mut seat = Seat { flags: worker_flags, worker: None, unsettled: None, bell, log };
-            threads.spawn(move || repeat(Box::new(move |store| seat.drain(store))));
+            threads.spawn(move || repeat(open, bell, log, |store| seat.drain(store)));
         }
-        threads.spawn(|| repeat(Box::new(|store| events::announce(store, config, log))));
+        threads.spawn(|| repeat(open, bell, log, |store| events::announce(store, config, log)));
         threads.spawn(|| {
-            repeat(Box::new(|store| drops.look(store).map(|queued| queued.then(|| bell.ring())).map(drop)))
+            repeat(open, bell, log, |store| {
+                drops.look(store).map(|queued| queued.then(|| bell.ring())).map(drop)
+            })
         });
         threads.spawn(|| answer(&listener, &running, bell, stop));
         let _ = stopped.recv();
@@ -132,7 +99,7 @@ impl Seat<'_> {
                 (self.log)(&format!("the worker on job {} ended: {cause}", claim.job));
                 self.unsettled = None;
             }
-            let Some(claim) = store.claim()? else { return Ok(()) };
+            let Some(claim) = store.claim(None)? else { return Ok(()) };
             self.unsettled = self.run(&claim).err().map(|cause| (claim, cause.to_string()));
             self.bell.ring();
         }

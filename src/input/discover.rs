@@ -19,6 +19,9 @@ pub struct Target {
     paths: Vec<PathBuf>,
     /// Paths that could not be opened, with the cause.
     missing: Vec<(String, String)>,
+    /// In a copy of a tree, the paths of the original that could not be read, and those that were passed over. Each
+    /// has its reason.
+    pub unsent: [Vec<(String, String)>; 2],
     /// Set when standard input is read, with the name that the user gave it.
     pub snippet: Option<Option<String>>,
     /// The snippet itself, where it does not come from standard input.
@@ -58,7 +61,7 @@ impl Target {
             };
         let missing =
             missing.iter().map(|(path, cause)| (path.display().to_string(), cause.to_string())).collect();
-        Ok(Self { root, paths, missing, snippet, text: None })
+        Ok(Self { root, paths, missing, unsent: Default::default(), snippet, text: None })
     }
 
     /// Code that is in no file.
@@ -109,7 +112,7 @@ impl Target {
     }
 
     /// Everything met, by its path in reports. A skipped folder is one entry, ending in `/`.
-    pub(super) fn discover(&self, exclude: &[String]) -> Vec<(String, Found)> {
+    pub fn discover(&self, exclude: &[String]) -> Vec<(String, Found)> {
         let mut found = BTreeMap::new();
         for start in &self.paths {
             let mut walk = WalkDir::new(start).into_iter();
@@ -138,6 +141,11 @@ impl Target {
         }
         let missing =
             self.missing.iter().map(|(path, cause)| (path.clone(), Found::Left(unread(path, cause))));
+        let [gaps, skipped] = &self.unsent;
+        let skipped = skipped.iter().map(|(path, reason)| (path, Content::Skipped(reason.clone())));
+        for (path, content) in skipped.chain(gaps.iter().map(|(path, cause)| (path, unread(path, cause)))) {
+            found.insert((path.clone(), PathBuf::new()), Found::Left(content));
+        }
         found.into_iter().map(|((path, _), found)| (path, found)).chain(missing).collect()
     }
 

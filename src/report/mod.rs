@@ -2,7 +2,7 @@
 
 mod code_quality;
 mod finding;
-mod html;
+pub mod html;
 pub mod markdown;
 pub mod model;
 pub mod pairing;
@@ -158,7 +158,7 @@ impl Verdict {
         }
     }
 
-    fn of(findings: &[FindingEntry], complete: bool) -> Self {
+    pub fn of(findings: &[FindingEntry], complete: bool) -> Self {
         // A model's word alone makes a report yellow at worst, unless the user lets it count.
         let weight = |finding: &FindingEntry| match finding.exempt {
             Some(Exemption::Model) => Severity::Low,

@@ -7,10 +7,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
-use rusqlite::params;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Store, beneath, json, memory, now};
+use super::{Store, beneath, memory, now, text_of};
 use crate::error::{Error, Result};
 use crate::report::pairing::{Likeness, pair};
 use crate::report::{FindingEntry, State, Waiver, WaiverKind};
@@ -47,7 +46,7 @@ pub struct Listed {
     file: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Standing {
     Open,
@@ -82,7 +81,7 @@ impl Listed {
 }
 
 /// Dates are in UTC.
-fn today() -> Date {
+pub(super) fn today() -> Date {
     jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC).date()
 }
 
@@ -114,31 +113,29 @@ pub fn decision(kind: WaiverKind, reason: &str, until: Option<&str>) -> Result<W
 impl Store {
     /// Those in force for the files beneath a folder.
     pub(super) fn decisions(&self, folder: &Path) -> Result<Vec<Decision>> {
-        let bounds = beneath(folder);
-        let mut query = self.0.prepare(
-            "SELECT key, file, entry, waiver FROM decisions WHERE file >= ? AND file < ? AND withdrawn IS NULL ORDER BY key",
-        )?;
-        let rows = query.query_map(bounds.each_ref(), |row| {
-            let mut entry: FindingEntry = json(row, 2)?;
-            entry.location.path = row.get::<_, String>(1)?.split_off(bounds[0].len());
-            Ok(Decision { key: row.get(0)?, entry, waiver: json(row, 3)? })
-        })?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        let [first, last] = beneath(folder);
+        let sql = "SELECT key, file, entry, waiver FROM decisions
+                   WHERE file >= ?1 AND file < ?2 AND withdrawn IS NULL ORDER BY key";
+        self.database.all(sql, &[&first, &last], |row| {
+            let mut entry: FindingEntry = row.json(2)?;
+            entry.location.path = row.get::<String>(1)?.split_off(first.len());
+            Ok(Decision { key: row.get(0)?, entry, waiver: row.json(3)? })
+        })
     }
 
     /// Every finding in the files beneath a folder, worst first. Where projects overlap, the latest run counts.
     pub fn findings(&self, folder: &Path) -> Result<Vec<Listed>> {
-        let mut query = self.0.prepare(
-            "SELECT entry, project, first_seen, fixed, file FROM findings WHERE file >= ? AND file < ?
-             ORDER BY run DESC, fixed",
-        )?;
-        let rows = query.query_map(beneath(folder).each_ref(), |row| {
+        let [first, last] = beneath(folder);
+        let sql =
+            "SELECT entry, project, first_seen, fixed, file FROM findings WHERE file >= ?1 AND file < ?2
+                   ORDER BY run DESC, fixed";
+        let mut listed = self.database.all(sql, &[&first, &last], |row| {
             let (project, standing) =
-                (row.get::<_, String>(1)?, if row.get(3)? { Standing::Fixed } else { Standing::Open });
+                (row.get::<String>(1)?, if row.flag(3)? { Standing::Fixed } else { Standing::Open });
             let project = PathBuf::from(if project.is_empty() { "/" } else { &project });
-            Ok(Listed { entry: json(row, 0)?, project, first_seen: row.get(2)?, standing, file: row.get(4)? })
+            Ok(Listed { entry: row.json(0)?, project, first_seen: row.get(2)?, standing, file: row.get(4)? })
         })?;
-        let (mut listed, mut met): (Vec<Listed>, _) = (rows.collect::<Result<_, _>>()?, HashSet::new());
+        let mut met = HashSet::new();
         listed.retain(|found| met.insert((found.file.clone(), found.entry.id.clone())));
         listed.sort_by_cached_key(|found| {
             (Reverse(found.entry.severity), found.file.clone(), found.entry.location.line)
@@ -153,7 +150,7 @@ impl Store {
         {
             (entry.state, entry.waiver) = (State::Known, None);
         }
-        memory::apply(folder, &Vec::from_iter(&self.decisions(folder)?), &mut entries);
+        memory::apply(&self.presence(folder)?, &Vec::from_iter(&self.decisions(folder)?), &mut entries);
         for (found, decided) in open.iter_mut().zip(entries) {
             found.standing = match decided.waiver.as_ref().map(|waiver| waiver.kind) {
                 Some(WaiverKind::Closed) => Standing::Closed,
@@ -192,12 +189,16 @@ impl Store {
 
     /// Withdraws any earlier decision on the finding, which stays on record. With no waiver, that is all.
     pub fn decide(&mut self, finding: &Listed, waiver: Option<&Waiver>) -> Result<()> {
+        self.atomically(&text_of(&finding.project), |store| store.replace_decision(finding, waiver))
+    }
+
+    fn replace_decision(&self, finding: &Listed, waiver: Option<&Waiver>) -> Result<()> {
+        let presence = self.presence(&finding.project)?;
         let (earlier, all) = (self.decisions(&finding.project)?, self.findings(&finding.project)?);
         let open: Vec<&Listed> = all.iter().filter(|listed| listed.standing != Standing::Fixed).collect();
         let entries: Vec<_> = open.iter().map(|listed| listed.seen_from(&finding.project)).collect();
-        let pairs = pair(earlier.iter().map(|decision| &decision.entry), &entries, &|path| {
-            memory::is_gone(&finding.project, path)
-        });
+        let pairs =
+            pair(earlier.iter().map(|decision| &decision.entry), &entries, &|path| presence.is_gone(path));
         let is_this = |listed: &Listed| listed.file == finding.file && listed.entry.id == finding.entry.id;
         let own = open.iter().zip(pairs).find(|(listed, _)| is_this(listed)).and_then(|(_, pair)| pair);
         let replaced =
@@ -208,14 +209,18 @@ impl Store {
                 finding.entry.id
             )));
         }
-        let transaction = self.write()?;
-        transaction.execute("UPDATE decisions SET withdrawn = ? WHERE key = ?", params![now(), replaced])?;
+        replaced.map(|key| self.withdraw(key)).transpose()?;
         if let Some(waiver) = waiver {
-            let values =
-                [&finding.file, &serde_json::to_string(&finding.entry)?, &serde_json::to_string(waiver)?];
-            transaction.execute("INSERT INTO decisions (file, entry, waiver) VALUES (?, ?, ?)", values)?;
+            self.database.execute(
+                "INSERT INTO decisions (file, entry, waiver) VALUES (?1, ?2, ?3)",
+                &[&finding.file, &serde_json::to_string(&finding.entry)?, &serde_json::to_string(waiver)?],
+            )?;
         }
-        Ok(transaction.commit()?)
+        Ok(())
+    }
+
+    fn withdraw(&self, key: i64) -> Result<()> {
+        self.database.execute("UPDATE decisions SET withdrawn = ?1 WHERE key = ?2", &[&now(), &key]).map(drop)
     }
 
     /// Withdraws the decisions that have expired, or whose finding is gone. Returns how many.
@@ -223,13 +228,10 @@ impl Store {
         let (decisions, mut open) = (self.decisions(folder)?, self.findings(folder)?);
         open.retain(|listed| listed.standing != Standing::Fixed);
         let mut entries: Vec<_> = open.iter().map(|listed| listed.seen_from(folder)).collect();
-        let idle = memory::apply(folder, &Vec::from_iter(&decisions), &mut entries);
-        let transaction = self.write()?;
-        for (decision, _) in &idle {
-            transaction
-                .execute("UPDATE decisions SET withdrawn = ? WHERE key = ?", params![now(), decision.key])?;
-        }
-        transaction.commit()?;
+        let idle = memory::apply(&self.presence(folder)?, &Vec::from_iter(&decisions), &mut entries);
+        self.atomically(&text_of(folder), |store| {
+            idle.iter().try_for_each(|(idle, _)| store.withdraw(idle.key))
+        })?;
         Ok(idle.len())
     }
 }

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use cordon_findings::Selection;
-use rusqlite::{Connection, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::memory::{Reach, is_gone};
-use super::{Store, beneath, json, text_of};
+use super::database::Row;
+use super::memory::Reach;
+use super::{Store, beneath, text_of};
 use crate::error::Result;
-use crate::report::pairing::{pair, unpaired};
+use crate::report::pairing::{Likeness, pair, unpaired};
 use crate::report::{FindingEntry, FixedEntry, Report, State};
 
 pub(super) struct Stored {
@@ -18,31 +18,58 @@ pub(super) struct Stored {
     file_sha256: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct RunEntry {
     pub id: i64,
     pub project: String,
     pub started: String,
+    /// What was reviewed; null for an audit.
     pub change: Option<String>,
     pub verdict: String,
     pub complete: bool,
-    pub new: u32,
-    pub known: u32,
-    pub waived: u32,
-    pub fixed: u32,
+    pub new: i64,
+    pub known: i64,
+    pub waived: i64,
+    pub fixed: i64,
 }
 
-pub(super) fn open_findings(connection: &Connection, root: &Path) -> Result<Vec<Stored>> {
-    let mut query = connection.prepare(
-        "SELECT key, entry, file_sha256 FROM findings WHERE project = ? AND NOT fixed ORDER BY key",
-    )?;
-    let rows = query.query_map([text_of(root)], |row| {
-        Ok(Stored { key: row.get(0)?, entry: json(row, 1)?, file_sha256: row.get(2)? })
-    })?;
-    Ok(rows.collect::<Result<_, _>>()?)
+impl RunEntry {
+    pub(super) const COLUMNS: &str =
+        "runs.id, runs.project, started, change, verdict, complete, new, known, waived, fixed";
+
+    pub(super) fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
+            id: row.get(0)?,
+            project: row.get(1)?,
+            started: row.get(2)?,
+            change: row.get(3)?,
+            verdict: row.get(4)?,
+            complete: row.flag(5)?,
+            new: row.get(6)?,
+            known: row.get(7)?,
+            waived: row.get(8)?,
+            fixed: row.get(9)?,
+        })
+    }
+}
+
+/// What a run may say of the findings that it lacks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Absence {
+    MeansFixed,
+    /// It may not be of the project's newest code, so it adds findings, and neither fixes nor replaces any.
+    MeansNothing,
 }
 
 impl Store {
+    pub(super) fn open_findings(&self, root: &Path) -> Result<Vec<Stored>> {
+        self.database.all(
+            "SELECT key, entry, file_sha256 FROM findings WHERE project = ?1 AND fixed = 0 ORDER BY key",
+            &[&text_of(root)],
+            |row| Ok(Stored { key: row.get(0)?, entry: row.json(1)?, file_sha256: row.get(2)? }),
+        )
+    }
+
     /// After an audit it also fills in the report's `fixed`. A review has worked that out itself.
     pub fn record(
         &mut self,
@@ -51,17 +78,33 @@ impl Store {
         selection: &Selection,
         kept_runs: u32,
     ) -> Result<()> {
-        let (transaction, project) = (self.write()?, text_of(root));
-        let reach = Reach::new(root, &report.files, selection);
-        let mut stored = open_findings(&transaction, root)?;
+        self.atomically(&text_of(root), |store| {
+            store.add_run(root, report, selection, Absence::MeansFixed)?;
+            store.prune(root, kept_runs)
+        })
+    }
+
+    /// Returns its id. The caller holds a transaction.
+    pub(super) fn add_run(
+        &self,
+        root: &Path,
+        report: &mut Report,
+        selection: &Selection,
+        absence: Absence,
+    ) -> Result<i64> {
+        let (project, presence) = (text_of(root), self.presence(root)?);
+        let reach = Reach::new(&presence, &report.files, selection);
+        let mut stored = self.open_findings(root)?;
         let is_fixed_by_change = |entry: &FindingEntry| {
             report.fixed.iter().any(|fixed| fixed.id == entry.id && fixed.path == entry.location.path)
         };
         stored.retain(|old| reach.covers(&old.entry) || is_fixed_by_change(&old.entry));
-        let pairs = pair(stored.iter().map(|old| &old.entry), &report.findings, &|path| is_gone(root, path));
+        let pairs =
+            pair(stored.iter().map(|old| &old.entry), &report.findings, &|path| presence.is_gone(path));
         let mut gone: Vec<&Stored> =
             unpaired(stored.len(), &pairs).into_iter().map(|index| &stored[index]).collect();
         gone.retain(|old| match report.change {
+            _ if absence == Absence::MeansNothing => false,
             Some(_) => is_fixed_by_change(&old.entry),
             None => reach.would_find(&old.entry, old.file_sha256.as_deref()),
         });
@@ -69,89 +112,67 @@ impl Store {
             report.fixed = gone.iter().map(|old| FixedEntry::from(&old.entry)).collect();
         }
 
-        let [new, known, waived] = State::ALL
-            .map(|state| report.findings.iter().filter(|entry| entry.state == state).count() as u32);
-        let (change, fixed) =
-            (report.change.as_ref().map(|change| &change.description), report.fixed.len() as u32);
-        transaction.execute(
-            "INSERT INTO runs (project, started, change, verdict, complete, new, known, waived, fixed)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                project,
-                report.run.started,
-                change,
-                report.verdict.name(),
-                report.complete,
-                new,
-                known,
-                waived,
-                fixed
-            ],
-        )?;
-        let run = transaction.last_insert_rowid();
-        let mut save = transaction.prepare(
-            "INSERT INTO findings (key, project, file, file_sha256, entry, first_seen, run) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-             ON CONFLICT (key) DO UPDATE SET file = ?3, file_sha256 = ?4, entry = ?5, run = ?7",
-        )?;
+        let run = self.insert_run(&project, report)?;
         for (entry, pair) in report.findings.iter().zip(pairs) {
-            let (key, file) =
-                (pair.map(|(index, _)| stored[index].key), format!("{project}/{}", entry.location.path));
+            let (file, json) = (format!("{project}/{}", entry.location.path), serde_json::to_string(entry)?);
             let sha256 = reach.file(entry).and_then(|file| file.sha256.as_deref());
-            save.execute(params![
-                key,
-                project,
-                file,
-                sha256,
-                serde_json::to_string(entry)?,
-                report.run.started,
-                run
-            ])?;
+            match (pair.map(|(index, likeness)| (&stored[index], likeness)), absence) {
+                (Some((_, Likeness::SameCode)), Absence::MeansNothing) => 0,
+                (Some((old, _)), Absence::MeansFixed) => self.database.execute(
+                    "UPDATE findings SET file = ?1, file_sha256 = ?2, entry = ?3, run = ?4 WHERE key = ?5",
+                    &[&file, &sha256, &json, &run, &old.key],
+                )?,
+                _ => self.database.execute(
+                    "INSERT INTO findings (file, file_sha256, entry, run, project, first_seen)
+                     VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                    &[&file, &sha256, &json, &run, &project, &report.run.started],
+                )?,
+            };
         }
-        drop(save);
         for old in gone {
-            transaction
-                .prepare_cached("UPDATE findings SET fixed = 1, run = ? WHERE key = ?")?
-                .execute([run, old.key])?;
+            self.database
+                .execute("UPDATE findings SET fixed = 1, run = ?1 WHERE key = ?2", &[&run, &old.key])?;
         }
-        prune(&transaction, &project, kept_runs.max(1))?;
-        Ok(transaction.commit()?)
+        Ok(run)
+    }
+
+    fn insert_run(&self, project: &str, report: &Report) -> Result<i64> {
+        let [new, known, waived] = State::ALL
+            .map(|state| report.findings.iter().filter(|entry| entry.state == state).count() as i64);
+        let change = report.change.as_ref().map(|change| &change.description);
+        let (verdict, complete) = (report.verdict.name(), i64::from(report.complete));
+        let (started, fixed) = (&report.run.started, report.fixed.len() as i64);
+        self.database.value(
+            "INSERT INTO runs (project, started, change, verdict, complete, new, known, waived, fixed)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) RETURNING id",
+            &[&project, started, &change, &verdict, &complete, &new, &known, &waived, &fixed],
+        )
+    }
+
+    /// Old runs go, with the findings that they found fixed. Open findings and decisions stay.
+    pub(super) fn prune(&self, root: &Path, kept_runs: u32) -> Result<()> {
+        let project = text_of(root);
+        self.database.execute(
+            "DELETE FROM runs WHERE project = ?1
+             AND id <= (SELECT id FROM runs WHERE project = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
+            &[&project, &i64::from(kept_runs.max(1))],
+        )?;
+        self.database.execute(
+            "DELETE FROM findings WHERE project = ?1 AND fixed = 1
+             AND run < (SELECT min(id) FROM runs WHERE project = ?1)",
+            &[&project],
+        )?;
+        Ok(())
     }
 
     /// Of the projects in a folder and around it, newest first.
     pub fn runs(&self, folder: &Path) -> Result<Vec<RunEntry>> {
         let [first, last] = beneath(folder);
-        let mut query = self.0.prepare(
-            "SELECT id, project, started, change, verdict, complete, new, known, waived, fixed FROM runs
-             WHERE (project >= ?1 AND project < ?2) OR instr(?1, project || '/') = 1 ORDER BY id DESC",
-        )?;
-        let rows = query.query_map([first, last], |row| {
-            Ok(RunEntry {
-                id: row.get(0)?,
-                project: row.get(1)?,
-                started: row.get(2)?,
-                change: row.get(3)?,
-                verdict: row.get(4)?,
-                complete: row.get(5)?,
-                new: row.get(6)?,
-                known: row.get(7)?,
-                waived: row.get(8)?,
-                fixed: row.get(9)?,
-            })
-        })?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        let sql = format!(
+            "SELECT {} FROM runs WHERE (project >= ?1 AND project < ?2)
+             OR substr(?1, 1, length(project) + 1) = project || '/' ORDER BY id DESC",
+            RunEntry::COLUMNS
+        );
+        self.database.all(&sql, &[&first, &last], RunEntry::read)
     }
-}
-
-/// Old runs go, with the findings that they found fixed. Open findings and decisions stay.
-fn prune(connection: &Connection, project: &str, kept_runs: u32) -> rusqlite::Result<()> {
-    connection.execute(
-        "DELETE FROM runs WHERE project = ?1
-         AND id <= (SELECT id FROM runs WHERE project = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
-        params![project, kept_runs],
-    )?;
-    connection.execute(
-        "DELETE FROM findings WHERE project = ?1 AND fixed = 1 AND run < (SELECT min(id) FROM runs WHERE project = ?1)",
-        [project],
-    )?;
-    Ok(())
 }

@@ -2,23 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, json, now, text_of};
-use crate::error::{Error, Result};
+use super::database::{Parameters, Row};
+use super::shared::Delivery;
+use super::{Store, now, text_of};
+use crate::error::Result;
 use crate::report::{Report, Verdict};
 
 /// A job that takes its worker down this often is given up.
-const MAX_CRASHES: u32 = 3;
+const MAX_CRASHES: i64 = 3;
 
-const COLUMNS: &str = "id, work, state, queued, outcome";
+const COLUMNS: &str = "id, work, state, queued, outcome, worker, attempt";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Work {
-    Review { project: PathBuf, revision: String },
-    Audit { path: PathBuf },
+    Review {
+        project: PathBuf,
+        revision: String,
+    },
+    Audit {
+        path: PathBuf,
+    },
+    /// A tree that was sent to a server.
+    Submitted {
+        project: String,
+        delivery: Delivery,
+    },
 }
 
 impl std::fmt::Display for Work {
@@ -28,6 +39,7 @@ impl std::fmt::Display for Work {
                 write!(out, "review {revision:.10} of {}", project.display())
             }
             Self::Audit { path } => write!(out, "audit {}", path.display()),
+            Self::Submitted { project, delivery } => write!(out, "audit {project} for {}", delivery.sender),
         }
     }
 }
@@ -39,9 +51,14 @@ pub struct Job {
     pub state: JobState,
     pub queued: String,
     pub outcome: Option<JobOutcome>,
+    /// The server's worker that took it last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+    /// How often it was taken.
+    pub attempts: i64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum JobState {
     Queued,
@@ -64,6 +81,25 @@ pub struct Claim {
     pub work: Work,
 }
 
+/// A server's worker holds a job only for as long as it keeps saying so.
+pub struct Lease {
+    pub worker: String,
+    pub seconds: i64,
+}
+
+impl Claim {
+    fn read(row: &Row) -> Result<Self> {
+        Ok(Self { job: row.get(0)?, attempt: row.get(1)?, work: row.json(2)? })
+    }
+}
+
+impl JobOutcome {
+    pub(super) fn of(report: &Report) -> Self {
+        let (verdict, complete) = (report.verdict, report.complete);
+        Self::Reported { verdict, complete, fails: report.fails(), findings: report.findings.len() }
+    }
+}
+
 impl Job {
     /// How it stands, in a few words.
     pub fn status(&self) -> String {
@@ -77,124 +113,124 @@ impl Job {
         }
     }
 
-    fn read(row: &Row) -> rusqlite::Result<Self> {
-        let state = match row.get_ref(2)?.as_str()? {
+    fn read(row: &Row) -> Result<Self> {
+        let state = match row.get::<String>(2)?.as_str() {
             "queued" => JobState::Queued,
             "running" => JobState::Running,
             _ => JobState::Finished,
         };
-        Ok(Self { id: row.get(0)?, work: json(row, 1)?, state, queued: row.get(3)?, outcome: json(row, 4)? })
+        let (id, work, queued, outcome) = (row.get(0)?, row.json(1)?, row.get(3)?, row.json(4)?);
+        Ok(Self { id, work, state, queued, outcome, worker: row.get(5)?, attempts: row.get(6)? })
     }
 }
 
 impl Store {
     pub fn enqueue(&mut self, work: &Work) -> Result<i64> {
-        insert(&self.0, work)
+        let project = if let Work::Submitted { project, .. } = work { Some(project) } else { None };
+        self.database.value(
+            "INSERT INTO jobs (work, queued, project) VALUES (?1, ?2, ?3) RETURNING id",
+            &[&serde_json::to_string(work)?, &now(), &project],
+        )
     }
 
     /// Queues an audit of what lies in a watched folder, unless it was queued in this very state before.
     pub fn enqueue_drop(&mut self, path: &Path, stamp: &str) -> Result<Option<i64>> {
-        let transaction = self.write()?;
-        let changed = transaction.execute(
-            "INSERT INTO drops VALUES (?1, ?2) ON CONFLICT (path) DO UPDATE SET stamp = ?2 WHERE stamp != ?2",
-            [&text_of(path), stamp],
-        )?;
-        let job = (changed > 0)
-            .then(|| insert(&transaction, &Work::Audit { path: path.to_owned() }))
-            .transpose()?;
-        transaction.commit()?;
-        Ok(job)
+        self.atomically("drops", |store| {
+            let changed = store.database.execute(
+                "INSERT INTO drops VALUES (?1, ?2) ON CONFLICT (path) DO UPDATE SET stamp = ?2 WHERE drops.stamp != ?2",
+                &[&text_of(path), &stamp],
+            )?;
+            (changed > 0).then(|| store.enqueue(&Work::Audit { path: path.to_owned() })).transpose()
+        })
     }
 
-    /// The oldest queued job.
-    pub fn claim(&mut self) -> Result<Option<Claim>> {
-        let transaction = self.write()?;
-        let claim = transaction.query_row(
-            "UPDATE jobs SET state = 'running', attempt = attempt + 1
-             WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued') RETURNING id, attempt, work",
-            [],
-            |row| Ok(Claim { job: row.get(0)?, attempt: row.get(1)?, work: json(row, 2)? }),
+    /// The oldest queued job. The daemon needs no lease, as it sees its workers end.
+    pub fn claim(&mut self, lease: Option<&Lease>) -> Result<Option<Claim>> {
+        let sql = format!(
+            "UPDATE jobs SET state = 'running', attempt = attempt + 1, worker = ?1, lease = unixepoch() + ?2
+             WHERE id = (SELECT id FROM jobs WHERE state = 'queued' ORDER BY id LIMIT 1 {})
+             RETURNING id, attempt, work",
+            self.database.skip_locked()
         );
-        let claim = claim.optional()?;
-        transaction.commit()?;
-        Ok(claim)
+        let (worker, seconds) = lease.map(|lease| (&lease.worker, lease.seconds)).unzip();
+        self.database.one(&sql, &[&worker, &seconds], Claim::read)
+    }
+
+    /// Says whether the claim still stands. In a transaction, it then stands until the end of that.
+    pub fn renew(&self, claim: &Claim, seconds: i64) -> Result<bool> {
+        let sql = "UPDATE jobs SET state = 'running', lease = unixepoch() + ?1
+                   WHERE id = ?2 AND attempt = ?3 AND state != 'finished'";
+        Ok(self.database.execute(sql, &[&seconds, &claim.job, &claim.attempt])? > 0)
+    }
+
+    /// The claims whose workers have fallen silent.
+    pub fn lapsed_claims(&self) -> Result<Vec<Claim>> {
+        let sql =
+            "SELECT id, attempt, work FROM jobs WHERE state = 'running' AND lease < unixepoch() ORDER BY id";
+        self.database.all(sql, &[], Claim::read)
     }
 
     pub fn finish(&mut self, claim: &Claim, result: Result<Report>) -> Result<()> {
-        let outcome = match &result {
-            Ok(report) => JobOutcome::Reported {
-                verdict: report.verdict,
-                complete: report.complete,
-                fails: report.fails(),
-                findings: report.findings.len(),
-            },
-            Err(cause) => JobOutcome::Failed { cause: cause.to_string() },
-        };
-        let report = result.ok().as_ref().map(serde_json::to_string).transpose()?;
-        self.0.execute(
-            "UPDATE jobs SET state = 'finished', outcome = ?, report = ? WHERE id = ? AND attempt = ? AND state != 'finished'",
-            params![serde_json::to_string(&outcome)?, report, claim.job, claim.attempt],
-        )?;
-        Ok(())
+        match result {
+            Ok(report) => self.settle(claim, &JobOutcome::of(&report), Some(serde_json::to_string(&report)?)),
+            Err(cause) => self.settle(claim, &JobOutcome::Failed { cause: cause.to_string() }, None),
+        }
     }
 
-    /// For a job whose worker ended without finishing it.
+    pub(super) fn settle(&self, claim: &Claim, outcome: &JobOutcome, report: Option<String>) -> Result<()> {
+        let sql = "UPDATE jobs SET state = 'finished', outcome = ?1, report = ?2
+                   WHERE id = ?3 AND attempt = ?4 AND state != 'finished'";
+        self.database
+            .execute(sql, &[&serde_json::to_string(outcome)?, &report, &claim.job, &claim.attempt])
+            .map(drop)
+    }
+
+    /// For a job whose worker ended without finishing it. It is queued again, or at last given up.
     pub fn crashed(&mut self, claim: &Claim, cause: &str) -> Result<()> {
-        let crashes = self.0.query_row(
-            "UPDATE jobs SET crashes = crashes + 1, state = iif(crashes + 1 < ?, 'queued', state)
-             WHERE id = ? AND attempt = ? AND state = 'running' RETURNING crashes",
-            params![MAX_CRASHES, claim.job, claim.attempt],
-            |row| row.get::<_, u32>(0),
-        );
-        match crashes.optional()? {
-            Some(MAX_CRASHES..) => self
-                .finish(claim, Err(Error::Daemon(format!("its worker ended {MAX_CRASHES} times: {cause}")))),
+        let crashes = self.database.one(
+            "UPDATE jobs SET crashes = crashes + 1, state = CASE WHEN crashes + 1 < ?1 THEN 'queued' ELSE state END
+             WHERE id = ?2 AND attempt = ?3 AND state = 'running' RETURNING crashes",
+            &[&MAX_CRASHES, &claim.job, &claim.attempt],
+            |row| row.get::<i64>(0),
+        )?;
+        let cause = format!("its worker ended {MAX_CRASHES} times: {cause}");
+        match (crashes, &claim.work) {
+            (Some(MAX_CRASHES..), Work::Submitted { .. }) => self.fail_submitted(claim, &cause),
+            (Some(MAX_CRASHES..), _) => self.settle(claim, &JobOutcome::Failed { cause }, None),
             _ => Ok(()),
         }
     }
 
     /// For a daemon that starts: whatever was running when the last one ended.
     pub fn requeue_running(&mut self) -> Result<()> {
-        Ok(self.0.execute("UPDATE jobs SET state = 'queued' WHERE state = 'running'", []).map(drop)?)
+        self.database.execute("UPDATE jobs SET state = 'queued' WHERE state = 'running'", &[]).map(drop)
     }
 
     /// Newest first.
     pub fn jobs(&self) -> Result<Vec<Job>> {
-        self.select_jobs("ORDER BY id DESC")
+        self.select_jobs("ORDER BY id DESC", &[])
     }
 
     /// The finished jobs whose event commands have yet to run, oldest first.
     pub fn unannounced(&self) -> Result<Vec<Job>> {
-        self.select_jobs("WHERE state = 'finished' AND NOT announced ORDER BY id")
+        self.select_jobs("WHERE state = 'finished' AND announced = 0 ORDER BY id", &[])
     }
 
     /// Also drops all but the newest `kept` announced jobs.
     pub fn announced(&mut self, job: i64, kept: u32) -> Result<()> {
-        let transaction = self.write()?;
-        transaction.execute("UPDATE jobs SET announced = 1 WHERE id = ?", [job])?;
-        transaction.execute(
-            "DELETE FROM jobs WHERE announced AND id <= (SELECT id FROM jobs WHERE announced ORDER BY id DESC LIMIT 1 OFFSET ?)",
-            [kept.max(1)],
-        )?;
-        Ok(transaction.commit()?)
+        self.atomically("announced", |store| {
+            store.database.execute("UPDATE jobs SET announced = 1 WHERE id = ?1", &[&job])?;
+            let sql = "DELETE FROM jobs WHERE announced = 1
+                       AND id <= (SELECT id FROM jobs WHERE announced = 1 ORDER BY id DESC LIMIT 1 OFFSET ?1)";
+            store.database.execute(sql, &[&i64::from(kept.max(1))]).map(drop)
+        })
     }
 
     pub fn report(&self, job: i64) -> Result<Option<Report>> {
-        Ok(self
-            .0
-            .query_row("SELECT report FROM jobs WHERE id = ?", [job], |row| json(row, 0))
-            .optional()?
-            .flatten())
+        Ok(self.database.one("SELECT report FROM jobs WHERE id = ?1", &[&job], |row| row.json(0))?.flatten())
     }
 
-    fn select_jobs(&self, clause: &str) -> Result<Vec<Job>> {
-        let mut query = self.0.prepare(&format!("SELECT {COLUMNS} FROM jobs {clause}"))?;
-        Ok(query.query_map([], Job::read)?.collect::<Result<_, _>>()?)
+    pub(super) fn select_jobs(&self, clause: &str, parameters: Parameters) -> Result<Vec<Job>> {
+        self.database.all(&format!("SELECT {COLUMNS} FROM jobs {clause}"), parameters, Job::read)
     }
-}
-
-fn insert(connection: &rusqlite::Connection, work: &Work) -> Result<i64> {
-    connection
-        .execute("INSERT INTO jobs (work, queued) VALUES (?, ?)", [serde_json::to_string(work)?, now()])?;
-    Ok(connection.last_insert_rowid())
 }

@@ -1,20 +1,19 @@
 //! What the history knows of a project when a run starts, and the states that it gives the findings.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use cordon_findings::{Selection, Status};
 
 use super::Store;
 use super::decisions::Decision;
-use super::history::open_findings;
 use crate::catalogue;
 use crate::error::Result;
 use crate::report::pairing::{Likeness, pair, unpaired};
 use crate::report::{FileEntry, FindingEntry, IdleCause, IdleWaiver, Origin, Report};
 
 pub struct Memory {
-    root: PathBuf,
+    presence: Presence,
     seen: Vec<FindingEntry>,
     decisions: Vec<Decision>,
 }
@@ -22,20 +21,28 @@ pub struct Memory {
 impl Store {
     /// `root` is canonical.
     pub fn memory(&self, root: &Path) -> Result<Memory> {
-        let seen = open_findings(&self.0, root)?.into_iter().map(|stored| stored.entry).collect();
-        Ok(Memory { root: root.to_owned(), seen, decisions: self.decisions(root)? })
+        let seen = self.open_findings(root)?.into_iter().map(|stored| stored.entry).collect();
+        Ok(Memory { presence: self.presence(root)?, seen, decisions: self.decisions(root)? })
+    }
+
+    pub(super) fn presence(&self, root: &Path) -> Result<Presence> {
+        Ok(if self.is_shared {
+            Presence::Listed(self.listing(root)?)
+        } else {
+            Presence::OnDisk(root.to_owned())
+        })
     }
 }
 
 impl Memory {
     /// Marks the report's findings as known or waived, and lists the decisions that no longer apply.
     pub fn recall(&self, report: &mut Report, selection: &Selection) {
-        let reach = Reach::new(&self.root, &report.files, selection);
+        let reach = Reach::new(&self.presence, &report.files, selection);
         let seen: Vec<_> = self.seen.iter().filter(|entry| reach.covers(entry)).collect();
         let decisions: Vec<_> =
             self.decisions.iter().filter(|decision| reach.covers(&decision.entry)).collect();
-        mark_known(&self.root, &seen, &mut report.findings);
-        for (decision, cause) in apply(&self.root, &decisions, &mut report.findings) {
+        mark_known(&self.presence, &seen, &mut report.findings);
+        for (decision, cause) in apply(&self.presence, &decisions, &mut report.findings) {
             if cause == IdleCause::Expired || reach.would_find(&decision.entry, None) {
                 let FindingEntry { location, rule, .. } = &decision.entry;
                 let (path, waiver) = (location.path.clone(), decision.waiver.clone());
@@ -53,19 +60,36 @@ impl Memory {
     /// For the findings that a model adds.
     pub fn recall_later(&self, findings: &mut [FindingEntry]) {
         if !findings.is_empty() {
-            mark_known(&self.root, &Vec::from_iter(&self.seen), findings);
-            apply(&self.root, &Vec::from_iter(&self.decisions), findings);
+            mark_known(&self.presence, &Vec::from_iter(&self.seen), findings);
+            apply(&self.presence, &Vec::from_iter(&self.decisions), findings);
         }
     }
 }
 
-/// Whether a stored path is no longer a file, or in an archive that is.
-pub(super) fn is_gone(root: &Path, path: &str) -> bool {
-    !root.join(path).ancestors().any(Path::is_file)
+/// Which files a project holds.
+pub(super) enum Presence {
+    OnDisk(PathBuf),
+    /// A server knows only what its runs have listed.
+    Listed(HashSet<String>),
 }
 
-fn mark_known(root: &Path, seen: &[&FindingEntry], findings: &mut [FindingEntry]) {
-    let pairs = pair(seen.iter().copied(), &*findings, &|path| is_gone(root, path));
+impl Presence {
+    /// Whether a stored path is no longer a file, or in an archive that is.
+    pub fn is_gone(&self, path: &str) -> bool {
+        match self {
+            Self::OnDisk(root) => !root.join(path).ancestors().any(Path::is_file),
+            Self::Listed(paths) => !holders(path).any(|holder| paths.contains(holder)),
+        }
+    }
+}
+
+/// Each folder or archive above a path, and then the path.
+fn holders(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end]).chain([path])
+}
+
+fn mark_known(presence: &Presence, seen: &[&FindingEntry], findings: &mut [FindingEntry]) {
+    let pairs = pair(seen.iter().copied(), &*findings, &|path| presence.is_gone(path));
     findings
         .iter_mut()
         .zip(pairs)
@@ -75,12 +99,12 @@ fn mark_known(root: &Path, seen: &[&FindingEntry], findings: &mut [FindingEntry]
 
 /// Returns those that waive nothing. A decision is about the code as it was: once that is edited, it lapses.
 pub(super) fn apply<'a>(
-    root: &Path,
+    presence: &Presence,
     decisions: &[&'a Decision],
     findings: &mut [FindingEntry],
 ) -> Vec<(&'a Decision, IdleCause)> {
     let mut pairs =
-        pair(decisions.iter().map(|decision| &decision.entry), &*findings, &|path| is_gone(root, path));
+        pair(decisions.iter().map(|decision| &decision.entry), &*findings, &|path| presence.is_gone(path));
     pairs.iter_mut().for_each(|pair| *pair = pair.filter(|&(_, likeness)| likeness == Likeness::SameCode));
     let mut idle: Vec<_> = unpaired(decisions.len(), &pairs)
         .into_iter()
@@ -98,15 +122,15 @@ pub(super) fn apply<'a>(
 
 /// How much of a project one run looked at. What it did not look at is neither fixed nor stale.
 pub(super) struct Reach<'a> {
-    root: &'a Path,
+    presence: &'a Presence,
     files: HashMap<&'a str, &'a FileEntry>,
     selection: &'a Selection,
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(root: &'a Path, files: &'a [FileEntry], selection: &'a Selection) -> Self {
+    pub fn new(presence: &'a Presence, files: &'a [FileEntry], selection: &'a Selection) -> Self {
         Self {
-            root,
+            presence,
             files: files.iter().map(|file| (file.path.trim_end_matches('/'), file)).collect(),
             selection,
         }
@@ -114,14 +138,12 @@ impl<'a> Reach<'a> {
 
     /// The file, archive or skipped folder that holds a finding.
     pub fn file(&self, finding: &FindingEntry) -> Option<&'a FileEntry> {
-        let path = finding.location.path.as_str();
-        let mut holders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
-        holders.find_map(|holder| self.files.get(holder).copied())
+        holders(&finding.location.path).find_map(|holder| self.files.get(holder).copied())
     }
 
     /// Whether the run met the finding's file, or that file is gone.
     pub fn covers(&self, finding: &FindingEntry) -> bool {
-        self.file(finding).is_some() || is_gone(self.root, &finding.location.path)
+        self.file(finding).is_some() || self.presence.is_gone(&finding.location.path)
     }
 
     /// Whether the run would have reported the finding, were it still there. An analyzer or a model may not have

@@ -31,6 +31,8 @@ mod repl;
 #[cfg(unix)]
 mod review;
 mod reviewer;
+#[cfg(unix)]
+mod server;
 mod settings;
 mod site;
 mod software;

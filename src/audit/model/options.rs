@@ -13,7 +13,7 @@ const DEFAULT_OPINIONS: usize = 5;
 const DEFAULT_CALLS: usize = 300;
 
 /// What is left unset comes from the settings.
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
 pub struct Options {
     pub pull: Option<String>,

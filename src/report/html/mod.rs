@@ -11,7 +11,7 @@ use minijinja::{Environment, Value};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{FindingEntry, Place, Report, State, model, printable, summary, text};
+use super::{FindingEntry, Place, Report, RuleEntry, State, model, printable, summary, text};
 
 /// One way to filter the findings. Each of those has the class `{key}{index}` of its choice.
 #[derive(Serialize)]
@@ -25,9 +25,31 @@ struct Filter {
 }
 
 pub fn render(report: &Report) -> Result<String, minijinja::Error> {
+    fill(&templates()?, "report.html", context(report))
+}
+
+/// The report and its parts, which the server's pages include too.
+pub fn templates() -> Result<Environment<'static>, minijinja::Error> {
     let mut templates = Environment::new();
     templates.add_template("report.html", include_str!("report.html"))?;
+    templates.add_template("sections.html", include_str!("sections.html"))?;
+    templates.add_template("views.html", include_str!("views.html"))?;
     templates.add_template("report.css", include_str!("report.css"))?;
+    templates.add_template("filters.css", include_str!("filters.css"))?;
+    Ok(templates)
+}
+
+pub fn fill(
+    templates: &Environment,
+    name: &str,
+    mut context: serde_json::Value,
+) -> Result<String, minijinja::Error> {
+    make_printable(&mut context);
+    templates.get_template(name)?.render(Value::from(Serde(&context)))
+}
+
+/// What `sections.html` and `filters.css` take.
+pub fn context(report: &Report) -> serde_json::Value {
     let filters = filters(&report.findings);
     let gaps = report.files.iter().flat_map(|file| {
         summary::gaps(file).into_iter().map(|gap| [file.status.name(), &file.path, &gap].map(printable))
@@ -37,7 +59,7 @@ pub fn render(report: &Report) -> Result<String, minijinja::Error> {
     let statuses = [Status::Read, Status::Partial, Status::Unread, Status::Skipped];
     let coverage = statuses
         .map(|status| (status.name(), report.files.iter().filter(|file| file.status == status).count()));
-    let mut context = json!({
+    json!({
         "title": summary::title(report),
         "verdict": summary::verdict(report),
         "limits": summary::LIMITS,
@@ -48,7 +70,7 @@ pub fn render(report: &Report) -> Result<String, minijinja::Error> {
         "fixed": Vec::from_iter(report.fixed.iter().map(summary::fixed)),
         "idle_waivers": Vec::from_iter(report.idle_waivers.iter().map(ToString::to_string)),
         "filters": filters,
-        "findings": Vec::from_iter(report.findings.iter().map(|entry| finding(entry, report, &filters))),
+        "findings": Vec::from_iter(report.findings.iter().map(|entry| finding(entry, &report.rules, &filters))),
         "tallies": [by_weakness(report), by_standard(report)],
         "models": report.model.identities(),
         "run": report.run,
@@ -60,9 +82,12 @@ pub fn render(report: &Report) -> Result<String, minijinja::Error> {
         "tables": report.tables,
         "rules": report.rules,
         "files": report.files,
-    });
-    make_printable(&mut context);
-    templates.get_template("report.html")?.render(Value::from(Serde(&context)))
+    })
+}
+
+/// What the `article` of `views.html` takes, for a finding that stands alone.
+pub fn lone_finding(entry: &FindingEntry, rules: &[RuleEntry]) -> serde_json::Value {
+    finding(entry, rules, &[])
 }
 
 /// The template escapes markup. This takes out what could reorder or hide text.
@@ -96,27 +121,28 @@ fn filters(findings: &[FindingEntry]) -> Vec<Filter> {
     filters
 }
 
-fn finding(entry: &FindingEntry, report: &Report, filters: &[Filter]) -> serde_json::Value {
+fn finding(entry: &FindingEntry, rules: &[RuleEntry], filters: &[Filter]) -> serde_json::Value {
     let class = |filter: &Filter| {
         let own = (filter.of)(entry);
         format!("{}{}", filter.key, filter.choices.iter().position(|(choice, _)| *choice == own).unwrap_or(0))
     };
     let place = |place: &Place, label: Option<&String>| {
         let count = text::code(&place.excerpt.around(&place.excerpt.code)).split('\n').count() as u32;
-        let numbers: Vec<String> = (place.line..place.line + count).map(|line| line.to_string()).collect();
+        let numbers: Vec<String> =
+            (place.line..place.line.saturating_add(count)).map(|line| line.to_string()).collect();
         json!({"at": place.to_string(), "numbers": numbers.join("\n"), "excerpt": place.excerpt, "label": label})
     };
     let related = entry.related.iter().map(|related| place(&related.place, Some(&related.label)));
     let citations = entry.citations.iter().map(|citation| {
         json!({"quote": citation.quote, "source": summary::source_of(&citation.document, &citation.section, citation.page)})
     });
-    let rule = report.rules.iter().position(|rule| rule.id == entry.rule);
+    let rule = rules.iter().position(|rule| rule.id == entry.rule);
     json!({
         "classes": Vec::from_iter(filters.iter().map(class)).join(" "),
         "id": entry.id,
         "rule": entry.rule,
         "rule_index": rule,
-        "references": rule.map(|index| report.rules[index].references()),
+        "references": rule.map(|index| rules[index].references()),
         "severity": entry.severity,
         "state": entry.state,
         "confidence": entry.confidence,

@@ -1,0 +1,217 @@
+//! One project on a server, reached through the broker.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use cordon_airgap::{Broker, Policy, Request};
+use serde::de::DeserializeOwned;
+use url::{Host, Url};
+
+use super::api::{Decisions, JobView, Me, Problem};
+use super::exchange::Remarks;
+use super::intake::Imported;
+use crate::config::Config;
+use crate::error::{At, Error, Result};
+use crate::report::Report;
+use crate::store::shared::{Role, Run};
+use crate::store::{JobState, Merged, Store};
+
+/// The longest silence from the server.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// A job is asked after at growing intervals.
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// How often in a row the server may be away while a job is awaited, as it is in a restart.
+const MAX_MISSES: u32 = 30;
+
+pub struct Remote {
+    broker: Broker,
+    pub project: String,
+    pub role: Role,
+    pub max_upload_bytes: u64,
+}
+
+/// What a sync changed on each side.
+#[derive(serde::Serialize)]
+pub struct Synced {
+    /// `None` for a viewer, who only receives.
+    pub sent: Option<usize>,
+    pub received: usize,
+}
+
+impl Remote {
+    /// It must come before the seal. With no `project`, the token must be good for exactly one.
+    pub fn connect(config: &Config, url: &str, project: Option<&str>) -> Result<Self> {
+        let settings = &config.settings.server;
+        if settings.token.is_empty() {
+            let advice = "set CORDON_SERVER_TOKEN to a token from the server's account page";
+            return Err(Error::Usage(advice.to_owned()));
+        } else if !is_private(url) {
+            let cause = "a server's address starts with https://, or on this machine with http://";
+            return Err(Error::Usage(cause.to_owned()));
+        }
+        let broker = crate::broker::start(Policy {
+            urls: vec![url.to_owned()],
+            key: settings.token.trim().to_owned(),
+            ca_file: settings.ca_file.clone(),
+            allow_public: settings.allow_public,
+            section: "server".to_owned(),
+            timeout: TIMEOUT,
+            ..Policy::default()
+        })?;
+        let Me { caller, max_upload_bytes, .. } = parsed(&send(&broker, Request::new("GET", "/api/v1/me"))?)?;
+        let mut own = caller.roles.iter().filter(|(name, _)| project.is_none_or(|wanted| wanted == *name));
+        let (Some((project, &role)), None) = (own.next(), own.next()) else {
+            let names = Vec::from_iter(caller.roles.keys().map(String::as_str)).join(", ");
+            return Err(Error::Usage(format!(
+                "name one of the token's projects with `--project`. It has: [{names}]"
+            )));
+        };
+        Ok(Self { broker, project: project.clone(), role, max_upload_bytes })
+    }
+
+    /// Comes before any work, so that none is wasted.
+    pub fn require_reviewer(&self) -> Result<()> {
+        let refusal =
+            || Error::Usage(format!("the token may only view {}; this needs a reviewer's", self.project));
+        (self.role >= Role::Reviewer).then_some(()).ok_or_else(refusal)
+    }
+
+    /// Returns the job.
+    pub fn submit(&self, archive: &Path, remarks: &Remarks) -> Result<i64> {
+        self.check_size(archive.metadata().at(archive)?.len())?;
+        let request = self.request("POST", &format!("jobs?{}", query(remarks)));
+        Ok(self.call::<JobView>(request.file("application/x-tar", archive.to_owned()))?.id)
+    }
+
+    /// Returns the job's run. A job that gave no report is an error.
+    pub fn wait(&self, job: i64) -> Result<i64> {
+        let (mut pause, mut misses) = (FIRST_PAUSE, 0);
+        loop {
+            std::thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+            match self.call(self.request("GET", &format!("jobs/{job}"))) {
+                Ok(JobView { run: Some(run), .. }) => return Ok(run),
+                Ok(JobView { state: JobState::Finished, status, .. }) => {
+                    return Err(Error::Server(format!("job {job} has no report: {status}")));
+                }
+                Ok(_) => misses = 0,
+                Err(Error::Network(_) | Error::Busy(_)) if misses < MAX_MISSES => misses += 1,
+                Err(cause) => return Err(cause),
+            }
+        }
+    }
+
+    pub fn upload(&self, report: &Report, remarks: &Remarks) -> Result<Run> {
+        let json = serde_json::to_string(report)?;
+        self.check_size(json.len() as u64)?;
+        self.call(self.request("POST", &format!("runs?{}", query(remarks))).json(json))
+    }
+
+    /// With the states and decisions that the server gave it.
+    pub fn report(&self, run: i64) -> Result<Report> {
+        super::intake::checked(self.call(self.request("GET", &format!("runs/{run}/report")))?)
+    }
+
+    /// Sends the decisions on the files beneath a folder, and takes in the project's.
+    pub fn sync(&self, store: &mut Store, folder: &Path) -> Result<Synced> {
+        let mut theirs: Decisions = self.call(self.request("GET", "decisions"))?;
+        let known: std::collections::HashMap<&str, bool> = theirs
+            .decisions
+            .iter()
+            .map(|decision| (decision.uid.as_str(), decision.withdrawn.is_some()))
+            .collect();
+        let mut decisions = store.share_decisions(folder)?;
+        decisions
+            .retain(|own| known.get(own.uid.as_str()).is_none_or(|&ended| !ended && own.withdrawn.is_some()));
+        let sent = (self.role >= Role::Reviewer).then_some(decisions.len());
+        if sent > Some(0) {
+            theirs = self.call(
+                self.request("POST", "decisions").json(serde_json::to_string(&Decisions { decisions })?),
+            )?;
+        }
+        let Merged { added, withdrawn } = store.merge_decisions(folder, theirs.decisions)?;
+        Ok(Synced { sent, received: added.len() + withdrawn.len() })
+    }
+
+    /// For an export that was carried from a machine with no network.
+    pub fn import(&self, export: &Path) -> Result<Imported> {
+        self.check_size(export.metadata().at(export)?.len())?;
+        self.call(self.request("POST", "imports").file("application/x-tar", export.to_owned()))
+    }
+
+    /// The project's decisions, signed by the server.
+    pub fn export(&self) -> Result<Vec<u8>> {
+        send(&self.broker, self.request("GET", "export"))
+    }
+
+    /// Of a run's page.
+    pub fn address(&self, run: i64) -> String {
+        format!("{}/projects/{}/runs/{run}", self.broker.urls()[0], self.project)
+    }
+
+    fn check_size(&self, bytes: u64) -> Result<()> {
+        let refusal =
+            || Error::Usage(format!("the server takes {} MiB at most", self.max_upload_bytes >> 20));
+        (bytes <= self.max_upload_bytes).then_some(()).ok_or_else(refusal)
+    }
+
+    fn request(&self, method: &str, below: &str) -> Request {
+        Request::new(method, format!("/api/v1/projects/{}/{below}", self.project))
+    }
+
+    fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        parsed(&send(&self.broker, request)?)
+    }
+}
+
+fn send(broker: &Broker, request: Request) -> Result<Vec<u8>> {
+    let response = broker.send(0, request)?;
+    let (status, body) = (response.status, response.bytes()?);
+    if (200..300).contains(&status) {
+        return Ok(body);
+    }
+    let said = parsed::<Problem>(&body).map(|problem| format!(": {}", problem.error)).unwrap_or_default();
+    let message = format!("{} answered with status {status}{said}", broker.urls()[0]);
+    Err(if status >= 500 { Error::Busy(message) } else { Error::Server(message) })
+}
+
+fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    serde_json::from_slice(body)
+        .map_err(|cause| Error::Server(format!("that is no answer of a Cordon server: {cause}")))
+}
+
+fn query(Remarks { whole, label }: &Remarks) -> String {
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    query
+        .append_pair("whole", &whole.to_string())
+        .extend_pairs(label.iter().map(|label| ("label", label)))
+        .finish()
+}
+
+/// Whether the token and the code cross no network in the clear.
+fn is_private(url: &str) -> bool {
+    let is_loopback = |host: Host<&str>| match host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => IpAddr::from(address).is_loopback(),
+    };
+    Url::parse(url).is_ok_and(|url| {
+        url.scheme() == "https" || (url.scheme() == "http" && url.host().is_some_and(is_loopback))
+    })
+}
+
+#[test]
+fn a_token_is_sent_in_the_clear_only_on_this_machine() {
+    for private in
+        ["https://cordon.example", "http://127.0.0.1:8750", "http://[::1]:8750/", "http://localhost"]
+    {
+        assert!(is_private(private), "{private}");
+    }
+    for exposed in ["http://192.0.2.1", "http://localhost.example", "localhost:8750", ""] {
+        assert!(!is_private(exposed), "{exposed}");
+    }
+}

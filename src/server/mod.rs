@@ -1,0 +1,64 @@
+//! The shared review box: a REST API and a web UI on the store, workers on its queue, and the client of all that.
+//!
+//! The listening process and the workers hold the database, and read no audited file: a tree is only bytes to them.
+//! Each tree is unpacked and audited by a sealed child, which is given a folder and answers with a report.
+
+mod access;
+mod api;
+mod app;
+pub mod client;
+mod downloads;
+pub mod exchange;
+mod failure;
+mod intake;
+mod listen;
+mod metrics;
+mod passwords;
+mod throttle;
+pub mod tree;
+mod triage;
+mod ui;
+mod webhooks;
+pub mod worker;
+
+use std::path::PathBuf;
+
+pub use api::description;
+pub use listen::{base_url, routes, serve};
+
+use crate::config::Config;
+use crate::error::{At, Result};
+use crate::platform;
+use crate::store::{Address, Location};
+
+/// Says what the server does, a line at a time.
+pub type Log = &'static (dyn Fn(&str) + Sync);
+
+/// Holds the embedded database and the key that signs exports. No sealed process may write to it.
+fn own_folder(config: &Config) -> Result<PathBuf> {
+    let folder = config.data.join("server");
+    platform::create_private_folder(&folder).at(&folder)?;
+    Ok(folder)
+}
+
+/// With no address, the embedded database.
+pub fn location(config: &Config, database: Option<&str>) -> Result<Location> {
+    Ok(match database {
+        Some(url) => Location::Postgres(Box::new(Address::parse(url)?)),
+        None => Location::File(own_folder(config)?.join("server.db")),
+    })
+}
+
+/// The page on which a password is set.
+pub fn password_link(base_url: &str, secret: &str) -> String {
+    format!("{base_url}/welcome/{secret}")
+}
+
+/// As far as this machine says.
+pub fn host_name() -> String {
+    let name = std::env::var("COMPUTERNAME").or_else(|_| std::fs::read_to_string("/etc/hostname"));
+    name.ok()
+        .map(|name| name.trim().to_owned())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("localhost".to_owned())
+}
