@@ -220,7 +220,7 @@ mod tests {
             ("up/a.st", EntryType::Regular, "x"),
             ("b.st", EntryType::Link, ""),
         ];
-        let met = [("up/a.st", false), ("up", true), ("b.st", true)]
+        let met = [("b.st", true), ("up", true), ("up/a.st", false)]
             .map(|(path, is_gap)| (path.to_owned(), is_gap));
         assert_eq!(unpacked(&archive(&entries)).unwrap(), met);
     }
