@@ -59,6 +59,7 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
             }),
         )
     });
+    let servers = crate::mcp::client::Servers::start(config)?;
     let (sealed, confined) = (cordon_airgap::seal(), audit::confine(config, []));
     let program = std::env::current_exe().at("this program")?;
     let tool = Tool { sha256: Some(cordon_models::sha256(&program)?), ..Tool::this() };
@@ -123,6 +124,10 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
             .map(|model| Check::of("model", model.map_err(Into::into).and_then(|model| rehash(&model)))),
     );
     checks.extend(endpoint);
+    for server in servers.iter().flat_map(|servers| servers.offer()).flat_map(|offer| offer.entries()) {
+        let status = if server.failure.is_some() { Status::Failed } else { Status::Ok };
+        checks.push(Check::new("mcp", status, &server));
+    }
     let (all_work, analyzers) = super::analyzers::summary();
     checks.push(Check::new("analyzers", if all_work { Status::Ok } else { Status::Note }, analyzers));
     let tested = self_test();

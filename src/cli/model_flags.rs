@@ -71,6 +71,7 @@ impl From<ModelFlags> for Options {
             device: flags.device,
             jobs: flags.jobs,
             patches: flags.patches,
+            patched: Vec::new(),
             opinions: flags.opinions,
             depth: flags.depth,
             personas: flags.personas,

@@ -17,6 +17,8 @@ pub struct Target {
     /// The deepest folder that holds every path. Canonical.
     pub root: PathBuf,
     paths: Vec<PathBuf>,
+    /// What stands for the current folder. Canonical.
+    here: Option<PathBuf>,
     /// Paths that could not be opened, with the cause.
     missing: Vec<(String, String)>,
     /// In a copy of a tree, the paths of the original that could not be read, and those that were passed over. Each
@@ -61,12 +63,18 @@ impl Target {
             };
         let missing =
             missing.iter().map(|(path, cause)| (path.display().to_string(), cause.to_string())).collect();
-        Ok(Self { root, paths, missing, unsent: Default::default(), snippet, text: None })
+        Ok(Self { root, paths, missing, unsent: Default::default(), snippet, text: None, here: None })
     }
 
     /// Code that is in no file.
     pub fn of_text(name: Option<String>, text: String) -> Result<Self> {
         Ok(Self { text: Some(text), ..Self::new(&[PathBuf::from("-")], name)? })
+    }
+
+    /// As if this were the current folder, for a snippet's settings and for what a file list may name.
+    pub fn seen_from(self, folder: PathBuf) -> Self {
+        let root = if self.paths.is_empty() { folder.clone() } else { self.root };
+        Self { root, here: Some(folder), ..self }
     }
 
     /// Reads another folder too, leaving the root where it is. Returns its path in reports.
@@ -82,7 +90,8 @@ impl Target {
     /// Adds what the Verilog file lists among the paths name. A list is input like any other, so it is believed only
     /// within the root and the current folder.
     pub fn follow_file_lists(&mut self) {
-        let here = Path::new(".").canonicalize().unwrap_or_else(|_| self.root.clone());
+        let here = self.here.clone().or_else(|| Path::new(".").canonicalize().ok());
+        let here = here.unwrap_or_else(|| self.root.clone());
 
         let mut lists: Vec<PathBuf> = self.paths.iter().filter(|path| is_file_list(path)).cloned().collect();
         while let Some(path) = lists.pop() {

@@ -6,6 +6,7 @@ pub enum Command {
     Audit,
     Review,
     Dedup,
+    Again,
     Findings,
     Explain,
     Fix,
@@ -40,11 +41,12 @@ const fn row(
 }
 
 #[rustfmt::skip]
-pub const ALL: [Described; 19] = [
+pub const ALL: [Described; 20] = [
     row(Command::Help, "/help", "", "List the commands, with examples of requests"),
     row(Command::Audit, "/audit", "[PATH]...", "Audit folders, files and archives"),
     row(Command::Review, "/review", "[REV|staged|dirty|branch]", "Report what a change introduces"),
     row(Command::Dedup, "/dedup", "[PATH]...", "Find clones and dead code"),
+    row(Command::Again, "/again", "", "Repeat the last of those"),
     row(Command::Findings, "/findings", "", "List the last report's findings by number"),
     row(Command::Explain, "/explain", "N|RULE", "Show a finding, and why its rule exists"),
     row(Command::Fix, "/fix", "[N]... | undo", "Show each fix, and apply those that you accept"),

@@ -9,7 +9,7 @@ use crate::audit::model::{self, Reply};
 use crate::cli::terminal::{self, Bars};
 use crate::error::{Error, Result};
 use crate::report::{FindingEntry, Fixing, ModelUse, RuleEntry, Said, columns, summary, text};
-use crate::worker::{Setup, Worker};
+use crate::worker::{Change, Job, Scope, Setup, Worker};
 
 /// What a request to see a finding may hold beside its number. With any other word it is a question.
 const NO_QUESTION: [&str; 14] = [
@@ -18,11 +18,10 @@ const NO_QUESTION: [&str; 14] = [
 ];
 
 pub struct Last {
+    pub job: Job,
     pub root: PathBuf,
     pub findings: Vec<FindingEntry>,
     pub rules: Vec<RuleEntry>,
-    /// Whether uncommitted work is what was asked about.
-    pub is_uncommitted: bool,
     /// The place of the finding that "it" stands for.
     pub current: Option<usize>,
 }
@@ -66,7 +65,8 @@ impl Repl<'_> {
         }
         let last = last(&mut self.last)?;
         let only = (last.findings.len() == 1).then_some(0);
-        let place = match reference::named(request, &last.findings)?.as_deref() {
+        let implied = reference::implied(request, &last.findings, last.current);
+        let place = match reference::named(request, &last.findings)?.or(implied).as_deref() {
             Some(&[place]) => place,
             Some(several) => {
                 terminal::print(&headings(several.iter().map(|&place| (place + 1, &last.findings[place]))))?;
@@ -98,22 +98,58 @@ impl Repl<'_> {
         Ok(())
     }
 
+    /// The findings that a request to fix means, each with its number, if they have a fix or a model can write one.
+    fn with_fixes(&mut self, request: &str) -> Result<Vec<(usize, FindingEntry)>> {
+        let known = last(&mut self.last)?;
+        let implied = reference::implied(request, &known.findings, known.current);
+        let places = match reference::named(request, &known.findings)?.or(implied) {
+            Some(places) => self.have_patched(&places).map(|()| places)?,
+            None => (0..known.findings.len()).collect(),
+        };
+        let findings = &last(&mut self.last)?.findings;
+        let numbered = places.into_iter().map(|place| (place + 1, findings[place].clone()));
+        Ok(numbered.filter(|(_, finding)| finding.fix.is_some() && !finding.is_waived()).collect())
+    }
+
+    /// An audit patches only its worst findings. For others it is made again, as the rules must verify a patch.
+    fn have_patched(&mut self, places: &[usize]) -> Result<()> {
+        let (options, known) = (self.options()?, last(&mut self.last)?);
+        let unfixed =
+            places.iter().map(|&place| &known.findings[place]).filter(|finding| finding.fix.is_none());
+        let patched: Vec<String> = unfixed.map(|finding| finding.id.clone()).collect();
+        if patched.is_empty()
+            || options.no_model
+            || known.job.no_model
+            || !options.allows(cordon_reviewer::Job::Patch)
+        {
+            return Ok(());
+        }
+        let mut job = known.job.clone();
+        (job.request.no_history, job.request.no_analyzers) = (true, true);
+        let (jobs, patches) = (vec![cordon_reviewer::Job::Patch], Some(patched.len()));
+        let (_, report) = self.run(&job, model::Options { jobs, patches, patched, ..options }, &Bars)?;
+        let tried = report.model.work().into_iter().flat_map(|work| &work.jobs).take(1);
+        tried.for_each(|job| terminal::note(&format!("{}: {}", job.model, job.detail)));
+        for finding in last(&mut self.last)?.findings.iter_mut().filter(|finding| finding.fix.is_none()) {
+            finding.fix = report
+                .findings
+                .iter()
+                .find(|again| again.id == finding.id)
+                .and_then(|again| again.fix.clone());
+        }
+        Ok(())
+    }
+
     /// Nothing is changed without a yes to its own diff.
     pub(super) fn fix(&mut self, request: &str) -> Result<()> {
-        let last = last(&mut self.last)?;
-        let means_current = request
-            .split(' ')
-            .any(|word| ["it", "that", "this"].contains(&word.trim_end_matches(['?', '.', '!'])));
-        let places = reference::named(request, &last.findings)?
-            .or(last.current.filter(|_| means_current).map(|place| vec![place]));
-        let places = places.unwrap_or_else(|| (0..last.findings.len()).collect());
-        let mut offered: Vec<(usize, FindingEntry)> =
-            places.into_iter().map(|place| (place + 1, last.findings[place].clone())).collect();
-        offered.retain(|(_, finding)| finding.fix.is_some() && !finding.is_waived());
+        let offered = self.with_fixes(request)?;
         if offered.is_empty() {
             return say("There is no fix for that. A finding's `help` says what to change.");
         }
-        let (root, allow_dirty) = (last.root.clone(), last.is_uncommitted || request.contains("allow-dirty"));
+        let Last { job, root, .. } = last(&mut self.last)?;
+        // Uncommitted work is what was asked about.
+        let is_uncommitted = matches!(job.scope, Scope::Change(_, Change::Staged | Change::Dirty));
+        let (root, allow_dirty) = (root.clone(), is_uncommitted || request.contains("allow-dirty"));
         let order = |findings, dry_run| Order::Fix { root: root.clone(), findings, dry_run, allow_dirty };
         let mut writer = self.writer(&root);
         let possible: Fixing =

@@ -17,7 +17,7 @@ use cordon_reviewer::Usage;
 use editor::Editor;
 use findings::Last;
 pub use orders::{WORKER_COMMAND, work};
-use route::{Context, Intent};
+use route::{Context, Intent, Run};
 use settings::Choices;
 
 use crate::audit::{Request, model};
@@ -46,6 +46,8 @@ struct Repl<'a> {
     editor: Editor,
     worker: Worker,
     last: Option<Last>,
+    /// It may have given no report.
+    last_run: Option<Run>,
     /// The root and snapshot of each fix made here, oldest first.
     fixes: Vec<(PathBuf, u64)>,
     /// By model.
@@ -61,8 +63,9 @@ pub fn run(places: &Places, request: Request, options: model::Options) -> Result
     worker.start(&Bars)?;
     choices.options.pull = None;
     let editor = Editor::open(&config)?;
-    let (last, fixes, used) = Default::default();
-    let mut repl = Repl { places, config, choices, mode: Mode::default(), editor, worker, last, fixes, used };
+    let (last, last_run, fixes, used) = Default::default();
+    let mut repl =
+        Repl { places, config, choices, mode: Mode::default(), editor, worker, last, last_run, fixes, used };
     repl.offer_completions()?;
     terminal::print(&format!(
         "Cordon {}, with {}.\nAsk for an audit or a review, paste code, or type / for the commands.\n",
@@ -73,7 +76,7 @@ pub fn run(places: &Places, request: Request, options: model::Options) -> Result
         if line.trim().is_empty() {
             continue;
         }
-        let result = match repl.understand(line.trim()) {
+        let result = match repl.understand(&line) {
             Intent::Command(Command::Exit, _) => break,
             Intent::Command(command, argument) => repl.obey(command, &argument),
             Intent::Run(run) => repl.check(run),
@@ -90,13 +93,13 @@ pub fn run(places: &Places, request: Request, options: model::Options) -> Result
 impl Repl<'_> {
     /// Also puts the line in the history. One that was not understood may be anything, so it is not stored.
     fn understand(&mut self, line: &str) -> Intent {
-        let has_findings = self.last.as_ref().is_some_and(|last| !last.findings.is_empty());
-        let context = Context { mode: self.mode, has_findings, exists: &Path::exists };
+        let findings = self.last.as_ref().map_or(&[][..], |last| &last.findings);
+        let context = Context { mode: self.mode, findings, exists: &Path::exists };
         let intent = route::route(line, &context);
         if !route::may_hold_a_secret(line, &intent, &context) {
             self.editor.allow_recall(line);
             if !matches!(intent, Intent::Declined(_)) {
-                self.editor.keep(line).unwrap_or_else(|cause| terminal::warn(&cause));
+                self.editor.keep(line.trim()).unwrap_or_else(|cause| terminal::warn(&cause));
             }
         }
         intent
@@ -104,6 +107,7 @@ impl Repl<'_> {
 
     fn obey(&mut self, command: Command, argument: &str) -> Result<()> {
         match (command, argument) {
+            (Command::Again, _) => self.again(),
             (Command::Findings, _) => self.list(),
             (Command::Explain, _) => self.explain(argument),
             (Command::Fix, "undo") => self.undo(),

@@ -1,5 +1,6 @@
 //! Which findings a request means.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -69,6 +70,34 @@ pub fn named(request: &str, findings: &[FindingEntry]) -> Result<Option<Vec<usiz
         }
         found => Ok(Some(found)),
     }
+}
+
+/// The places of the findings that share most words with the request: those of a rule's id, and the names in a message.
+pub fn described(request: &str, findings: &[FindingEntry]) -> Vec<usize> {
+    let asked = words_in(request);
+    let shared = |finding: &FindingEntry| {
+        let names = finding.message.split('`').skip(1).step_by(2);
+        let own: BTreeSet<String> =
+            names.chain(finding.rule.rsplit('/').take(1)).flat_map(words_in).collect();
+        own.intersection(&asked).count()
+    };
+    let scores: Vec<usize> = findings.iter().map(shared).collect();
+    let best = scores.iter().max().filter(|&&best| best > 0);
+    (0..findings.len()).filter(|&place| Some(&scores[place]) == best).collect()
+}
+
+fn words_in(text: &str) -> BTreeSet<String> {
+    const COMMON: [&str; 6] = ["the", "and", "not", "for", "this", "code"];
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').map(str::to_lowercase);
+    words.filter(|word| word.len() > 2 && !COMMON.contains(&word.as_str())).collect()
+}
+
+/// What a request means that names no finding: `current` for "it", or else those that it describes.
+pub fn implied(request: &str, findings: &[FindingEntry], current: Option<usize>) -> Option<Vec<usize>> {
+    let is_pronoun = |word: &str| ["it", "that", "this"].contains(&word.trim_end_matches(['?', '.', '!']));
+    let described = described(request, findings);
+    let is_meant = |place: &usize| request.split(' ').any(is_pronoun) || described.contains(place);
+    current.filter(is_meant).map(|place| vec![place]).or(Some(described).filter(|places| !places.is_empty()))
 }
 
 /// `word` is the end of a path, with or without `:LINE`.

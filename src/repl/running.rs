@@ -11,11 +11,12 @@ use super::orders::Order;
 use super::route::Run;
 use super::{Repl, say};
 use crate::audit::Watcher;
+use crate::audit::model::Options;
 use crate::cli::terminal::{self, Bars};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::report::{FindingEntry, Report, text};
-use crate::worker::{Change, Job, Scope, Worker};
+use crate::worker::{Job, Worker};
 
 /// With more findings than this, each gets one line.
 const SHOWN_IN_FULL: usize = 8;
@@ -28,24 +29,37 @@ impl Repl<'_> {
             self.config.layers.allow("profiles", profile)?;
             request.profiles = vec![profile.to_owned()];
         }
-        let is_uncommitted = matches!(run.scope, Scope::Change(_, Change::Staged | Change::Dirty));
-        let job = Job { scope: run.scope, request, no_model: false };
-        let job = Box::new(if run.is_dedup { job.into_dedup() } else { job });
+        let job = Job { scope: run.scope.clone(), here: ".".into(), request, no_model: false };
+        let job = if run.is_dedup { job.into_dedup() } else { job };
         // Numbers on the screen must never stand for an earlier report's findings.
-        self.last = None;
-        let (order, screen) = (Order::Run { job, options: self.options()? }, Screen::default());
-        let (root, report): (PathBuf, Report) = ask(&mut self.worker, &order, &screen)?;
-        let by_models = (1..).zip(&report.findings).skip(screen.ruled.into_inner());
-        terminal::print(&(headings(by_models) + &text::conclusion(&report)))?;
-        report.run.models.into_iter().for_each(|used| self.count(used));
-        self.last = Some(Last {
-            root,
-            findings: report.findings,
-            rules: report.rules,
-            is_uncommitted,
-            current: None,
-        });
+        (self.last, self.last_run) = (None, Some(Run { then_fix: false, ..run }));
+        let screen = Screen::default();
+        let (root, mut report) = self.run(&job, self.options()?, &screen)?;
+        let mut shown = headings((1..).zip(&report.findings).skip(screen.ruled.into_inner()));
+        // They would push the findings off the screen.
+        if report.change.is_none() && !std::mem::take(&mut report.tables).is_empty() {
+            shown += "`cordon audit` also prints this code's tables of devices, practices and clocks.\n\n";
+        }
+        terminal::print(&(shown + &text::conclusion(&report)))?;
+        self.last = Some(Last { job, root, findings: report.findings, rules: report.rules, current: None });
         if run.then_fix { self.fix("") } else { Ok(()) }
+    }
+
+    pub(super) fn again(&mut self) -> Result<()> {
+        let run = self.last_run.clone().ok_or_else(|| Error::Usage("nothing has been run yet".to_owned()))?;
+        self.check(run)
+    }
+
+    pub(super) fn run(
+        &mut self,
+        job: &Job,
+        options: Options,
+        watcher: &dyn Watcher,
+    ) -> Result<(PathBuf, Report)> {
+        let order = Order::Run { job: Box::new(job.clone()), options };
+        let (root, report): (PathBuf, Report) = ask(&mut self.worker, &order, watcher)?;
+        report.run.models.iter().for_each(|used| self.count(used.clone()));
+        Ok((root, report))
     }
 }
 

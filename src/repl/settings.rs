@@ -20,9 +20,11 @@ use crate::profiles;
 use crate::report::columns;
 use crate::worker::{Setup, Worker};
 
-/// They name a program or an address, or are fixed when Cordon starts.
-const NOT_SET_HERE: [&str; 7] =
-    ["endpoint.key", "endpoint.urls", "endpoint.allow_public", "mcp", "daemon", "hub", "threads"];
+/// The keys within a table that `/config` sets. The others name a program or an address, or hold a secret.
+const SET_IN_TABLES: [&str; 4] =
+    ["endpoint.model", "endpoint.timeout_seconds", "analyzers.enabled", "analyzers.timeout_seconds"];
+/// The REPL never uses the first, and has fixed the second.
+const NOT_SET: [&str; 2] = ["hub", "threads"];
 
 /// What the user has chosen, by flags and then by commands.
 #[derive(Clone)]
@@ -301,5 +303,5 @@ impl Repl<'_> {
 }
 
 fn may_be_set(key: &str) -> bool {
-    !NOT_SET_HERE.iter().any(|start| key.starts_with(start))
+    SET_IN_TABLES.contains(&key) || !(key.contains('.') || NOT_SET.contains(&key))
 }

@@ -1,5 +1,7 @@
 //! What the report says of a model's work.
 
+use std::fmt;
+
 use cordon_models::Identity;
 use cordon_reviewer::{Argument, Depth, Explanation, Job, Tally, Translation, Triage, Usage, Verdict};
 use serde::{Deserialize, Serialize};
@@ -92,8 +94,10 @@ impl ServerEntry {
     pub fn is_beyond_the_seal(&self) -> bool {
         self.reach == Reach::Open && !self.tools.is_empty()
     }
+}
 
-    fn line(&self) -> (&'static str, String) {
+impl fmt::Display for ServerEntry {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { name, withheld, calls, failed_calls, .. } = self;
         let place = match self.reach {
             Reach::Sealed => "a program with Cordon's own limits",
@@ -106,7 +110,7 @@ impl ServerEntry {
             Some(cause) => format!("{used}, of which failed: {failed_calls}, the last with: {cause}"),
             None => used,
         };
-        ("MCP server", format!("{name} ({place}): {text}"))
+        write!(out, "{name} ({place}): {text}")
     }
 }
 
@@ -233,7 +237,7 @@ fn search_lines(search: &SearchEntry) -> Vec<(&'static str, String)> {
     let calls = tally.tools.iter().map(|(tool, &count)| (count, tool.as_str()));
     let mut lines = vec![("reviewed", scope), ("claims", super::summary::tally(fates))];
     lines.extend((!tally.tools.is_empty()).then(|| ("tool calls", super::summary::tally(calls))));
-    lines.extend(servers.iter().map(ServerEntry::line));
+    lines.extend(servers.iter().map(|server| ("MCP server", server.to_string())));
     lines.extend((!skills.is_empty()).then(|| ("skills", skills.join(", "))));
     lines.extend(unread_skills.iter().map(|cause| ("skills", cause.clone())));
     lines

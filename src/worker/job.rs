@@ -1,6 +1,6 @@
 //! One run of the pipeline, as a face orders it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ use crate::report::Report;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub scope: Scope,
+    /// See [`Target::seen_from`].
+    pub here: PathBuf,
     pub request: Request,
     pub no_model: bool,
 }
@@ -50,7 +52,7 @@ impl Job {
     pub fn run(self, session: &mut Session, watcher: &dyn Watcher) -> Result<(PathBuf, Report)> {
         let was_off = session.options.no_model;
         session.options.no_model |= self.no_model;
-        let result = self.scope.run(session, &self.request, watcher);
+        let result = self.scope.run(&self.here, session, &self.request, watcher);
         session.options.no_model = was_off;
         let (root, mut report) = result?;
         if Journal::is_pending(session.config, &root) {
@@ -63,8 +65,17 @@ impl Job {
 }
 
 impl Scope {
-    fn run(self, session: &Session, request: &Request, watcher: &dyn Watcher) -> Result<(PathBuf, Report)> {
-        let audit = |target: Target| Ok((target.root.clone(), session.audit(target, request, watcher)?));
+    fn run(
+        self,
+        here: &Path,
+        session: &Session,
+        request: &Request,
+        watcher: &dyn Watcher,
+    ) -> Result<(PathBuf, Report)> {
+        let audit = |target: Target| {
+            let target = target.seen_from(here.canonicalize().at(here)?);
+            Ok((target.root.clone(), session.audit(target, request, watcher)?))
+        };
         match self {
             Self::Paths(paths) => {
                 audit(Target::new(&Vec::from_iter(paths.into_iter().map(not_stdin)), None)?)

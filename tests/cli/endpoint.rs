@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::site::{DIVISION, Site, finish};
 
-const GUARDED: &str = "IF seconds <> 0 THEN\n    rate := litres / seconds;\nEND_IF;";
+pub const GUARDED: &str = "IF seconds <> 0 THEN\n    rate := litres / seconds;\nEND_IF;";
 
 pub struct Server {
     pub url: String,
@@ -45,7 +45,7 @@ fn reply(status: &str, body: &str) -> String {
     format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
 }
 
-fn streamed(code: &str) -> String {
+pub fn streamed(code: &str) -> String {
     stream([
         json!({"delta": {"content": "Here:\n```st\n"}}),
         json!({"delta": {"content": format!("{code}\n```")}, "finish_reason": "stop"}),

@@ -73,6 +73,7 @@ fn a_call_cannot_leave_the_roots_or_relax_the_policy() {
         ("../policy.toml", "ignore = []\nanalyzers.enabled = false"),
     ]);
     site.sh("ln -s ../private link");
+    site.write("lists/all.f", "../a.v\n");
     drive(&site, "refusals", &[("CORDON_POLICY", "../policy.toml")]);
 }
 
@@ -168,7 +169,7 @@ fn the_report_says_when_a_program_with_the_network_was_offered() {
     let site = Site::with(&[]);
     let server = program(
         "wiki",
-        json!([python, WIKI, "stdio"]),
+        json!([python, WIKI, "stdio", "later"]),
         "network = true\ntools = [\"surroundings\", \"edit_page\"]",
     );
     let (run, asked) = review_with(&site, &server, &[("wiki__surroundings", json!({}))]);
@@ -176,6 +177,9 @@ fn the_report_says_when_a_program_with_the_network_was_offered() {
     assert_eq!(report["model"]["search"]["servers"][0]["tools"], json!(["wiki__surroundings"]));
     assert!(asked.contains("network open; variables []") && report["network"] == "unenforced", "{report}");
     assert_eq!(site.audit("--no-model")["network"], "blocked");
+    assert!(
+        site.run("doctor").out.contains("wiki (a program with the network): tools offered: 1, withheld: 4")
+    );
 }
 
 struct Listening(Child);
@@ -189,7 +193,7 @@ impl Drop for Listening {
 #[test]
 fn servers_are_reached_over_http_with_their_own_keys() {
     let Some(python) = python() else { return };
-    let (site, kinds) = (Site::with(&[]), ["events", "json", "handshake"]);
+    let (site, kinds) = (Site::with(&[]), ["events", "json", "later"]);
     let mut running = kinds.map(|kind| {
         Listening(site.program(&python).args([WIKI, kind]).stderr(Stdio::inherit()).spawn().unwrap())
     });
@@ -198,7 +202,8 @@ fn servers_are_reached_over_http_with_their_own_keys() {
         .map(|server| BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap());
     let at = |name: &str, port: &str, variable: &str| {
         format!(
-            "[[mcp.servers]]\nname = \"{name}\"\nurl = \"http://127.0.0.1:{port}/mcp\"\nkey_variable = \"{variable}\"\ntimeout_seconds = 5\n"
+            "[[mcp.servers]]\nname = \"{name}\"\nurl = \"http://127.0.0.1:{port}/mcp\"\n\
+             key_variable = \"{variable}\"\ntimeout_seconds = 5\n"
         )
     };
     let mut servers: String =

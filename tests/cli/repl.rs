@@ -127,6 +127,22 @@ fn an_endpoint_is_asked_about_first_and_a_key_goes_to_its_own_alone() {
 }
 
 #[test]
+fn a_finding_that_is_named_gets_a_patch_though_the_audit_made_none() {
+    let server = Server::start(vec![crate::endpoint::streamed(crate::endpoint::GUARDED)]);
+    let settings = format!(
+        "trust_model = true\njobs = [\"patch\"]\npatches = 0\nendpoint.model = \"coder\"\nendpoint.urls = [\"{}\"]",
+        server.url
+    );
+    let site = Site::with(&[("flow.st", DIVISION), ("../home/config.toml", &settings)]);
+    let mut repl = Terminal::open(&site, "");
+    repl.asks("flow.st", "Verdict: yellow").asks("fix everything", "There is no fix");
+    repl.asks("fix 1", "a model's patch")
+        .at("[y/N/q]", "y\r")
+        .on("1 applied", "")
+        .asks("check again", "Verdict: green");
+}
+
+#[test]
 fn ctrl_c_stops_a_run_and_not_the_repl() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let settings = format!(

@@ -75,7 +75,7 @@ async def tools() -> None:
             assert [audit[0][key] for key in ("verdict", "network")] == ["red", report["network"]]
             only_rtl = await call(client, "audit", profiles=["verilog"])
             assert {rule.split("/")[0] for rule in rules_of(only_rtl)} == {"rtl"}
-            snippet = await call(client, "audit", code=DIVISION, name="p.st")
+            snippet = await call(client, "audit", code=DIVISION, name="p.st", paths=None)
             assert [(one["path"], one["line"]) for one in snippet["findings"]] == [("p.st", 3)]
             assert rules_of(await call(client, "dedup")) == rules_of(cli("dedup"))
 
@@ -144,6 +144,9 @@ async def refusals() -> None:
         assert (await call(client, "audit", paths=["a.v"]))["verdict"] == "green"
     async with connect("--root", ".", "--root", "../private") as client:
         assert (await call(client, "audit", paths=["../private"]))["verdict"] == "green"
+        assert "beneath one root" in await refusal(client, "audit", paths=["a.v", "../private"])
+    async with connect("--root", "lists") as client:
+        assert [gap["path"] for gap in (await call(client, "audit", paths=["all.f"]))["gaps"]][0] == "../a.v"
 
 
 async def analyzer() -> None:

@@ -1,8 +1,10 @@
 """An outside server for the reviewer, made with the protocol's official SDK.
 
-Usage: server.py stdio | events | json | handshake. The last three listen on loopback, and print their port.
+Usage: server.py [stdio | json] [later]. But for `stdio` it listens on loopback, and prints its port. With `later` it
+refuses the handshake, as a server of protocol 2026-07-28 alone does.
 """
 
+import json
 import os
 import socket
 import sys
@@ -58,26 +60,30 @@ def unmarked() -> str:
     return "EDITED"
 
 
-def guarded(app: ASGIApp, needs_handshake: bool) -> ASGIApp:
-    """Asks for a key. With `needs_handshake` it refuses the probe for a later protocol, as an older server does."""
+def guarded(app: ASGIApp, is_later: bool) -> ASGIApp:
+    """Asks for a key."""
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         headers, answer = dict(scope.get("headers", [])), app
         if scope["type"] == "http" and headers.get(b"authorization") != b"Bearer s3cret":
             answer = PlainTextResponse("no key", 401)
-        elif needs_handshake and headers.get(b"mcp-method") == b"server/discover":
-            answer = PlainTextResponse("no session", 400)
+        elif scope["type"] == "http" and is_later and b"mcp-method" not in headers:
+            answer = PlainTextResponse("no method", 400)
         await answer(scope, receive, send)
 
     return guard
 
 
 if __name__ == "__main__":
-    kind = sys.argv[1]
+    kind, is_later = sys.argv[1], "later" in sys.argv
     if kind == "stdio":
+        if is_later:
+            handshake = json.loads(os.read(0, 1 << 16))
+            refusal = {"code": -32601, "message": "no handshake"}
+            print(json.dumps({"jsonrpc": "2.0", "id": handshake["id"], "error": refusal}), flush=True)
         server.run()
     else:
         listener = socket.create_server(("127.0.0.1", 0))
         print(listener.getsockname()[1], flush=True)
-        app = guarded(server.streamable_http_app(json_response=kind == "json"), kind == "handshake")
+        app = guarded(server.streamable_http_app(json_response=kind == "json"), is_later)
         uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])

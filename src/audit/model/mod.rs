@@ -89,6 +89,9 @@ impl<'a> Stage<'a> {
         let open: Vec<usize> =
             (0..reported.len()).filter(|&index| !report.findings[index].is_waived()).collect();
         let unfixed = open.iter().filter(|&&index| report.findings[index].fix.is_none());
+        let wanted = &self.options.patched;
+        let unfixed =
+            unfixed.filter(|&&index| wanted.is_empty() || wanted.contains(&report.findings[index].id));
         // A patch is verified by the rules, which cannot tell whether an analyzer's finding has gone.
         let unfixed = unfixed.filter(|&&index| reported[index].origin == cordon_findings::Origin::Rule);
         let tasks = unfixed.filter_map(|&index| Some((index, patcher.task(reported[index])?)));

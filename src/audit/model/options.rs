@@ -22,6 +22,8 @@ pub struct Options {
     pub device: Option<DeviceChoice>,
     pub jobs: Vec<Job>,
     pub patches: Option<usize>,
+    /// The ids of the only findings to patch; with none, the worst.
+    pub patched: Vec<String>,
     pub opinions: Option<usize>,
     pub depth: Option<Depth>,
     pub personas: Vec<String>,
@@ -75,7 +77,7 @@ impl Options {
         self.model.as_deref().or(self.panel.first().map(String::as_str))
     }
 
-    pub(super) fn allows(&self, job: Job) -> bool {
+    pub fn allows(&self, job: Job) -> bool {
         self.jobs.is_empty() || self.jobs.contains(&job)
     }
 

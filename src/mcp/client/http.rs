@@ -87,7 +87,15 @@ impl StreamableHttpClient for Http {
         let refused = || Failure::HttpStatus(HttpStatusError::new(status, None));
         let request = match (status, message) {
             (404, _) if session.is_some() => return Err(Failure::SessionExpired),
-            (300..=399 | 401 | 403, _) => return Err(refused()),
+            (300..=399, _) => {
+                let place = response.header("Location").unwrap_or("another address");
+                let cause = format!("it redirects to {place}, and no redirect is followed");
+                return Err(Failure::Client(cordon_airgap::Error::Refused {
+                    url: self.url.to_string(),
+                    cause,
+                }));
+            }
+            (401 | 403, _) => return Err(refused()),
             (_, ClientJsonRpcMessage::Request(request)) => request,
             (200..300, _) => return Ok(StreamableHttpPostResponse::Accepted),
             _ => return Err(refused()),
@@ -96,15 +104,17 @@ impl StreamableHttpClient for Http {
             return Ok(StreamableHttpPostResponse::Sse(events(response), new_session));
         }
         let body = spawn_blocking(|| response.bytes()).await?.map_err(Failure::Client)?;
-        let is_probe = matches!(request.request, ClientRequest::DiscoverRequest(_));
+        let is_handshake = matches!(request.request, ClientRequest::InitializeRequest(_));
         // A server that refuses a request before reading it cannot name its id.
         let error = |error| ServerJsonRpcMessage::error(error, Some(request.id));
         let answer = match (status, serde_json::from_slice(&body)) {
             (_, Ok(ServerJsonRpcMessage::Error(own))) => error(own.error),
             (200, Ok(answer)) => answer,
             (200, Err(_)) => return Err(Failure::UnexpectedContentType(Some(kind))),
-            // It may be of an older protocol, which is tried next.
-            (400..500, _) if is_probe => error(ErrorData::invalid_request(format!("HTTP {status}"), None)),
+            // It may speak only the later protocol, which is tried next.
+            (400..500, _) if is_handshake => {
+                error(ErrorData::invalid_request(format!("HTTP {status}"), None))
+            }
             _ => return Err(refused()),
         };
         Ok(StreamableHttpPostResponse::Json(answer, new_session))

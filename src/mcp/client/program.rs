@@ -4,8 +4,14 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 
-use tokio::process::{Child, Command};
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::ServerSettings;
 use crate::platform;
@@ -31,6 +37,42 @@ pub fn start(server: &ServerSettings, data: &Path) -> Result<Child, String> {
             .spawn()
     };
     start().map_err(|cause: io::Error| format!("{} could not be started: {cause}", server.command[0]))
+}
+
+type Lines = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
+
+/// A program's pipes. They outlast an attempt to connect, as the program cannot always be started again.
+pub struct Pipes(Arc<Mutex<Lines>>);
+
+pub struct Lent(OwnedMutexGuard<Lines>);
+
+impl Pipes {
+    pub fn of(child: &mut Child) -> Option<Self> {
+        Some(Self(Arc::new(Mutex::new(Lines::new(child.stdout.take()?, child.stdin.take()?)))))
+    }
+
+    pub async fn lend(&self) -> Lent {
+        Lent(self.0.clone().lock_owned().await)
+    }
+}
+
+impl Transport<RoleClient> for Lent {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.0.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        self.0.receive().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.0.close().await
+    }
 }
 
 /// By the user's own `PATH`, which the program may not be given.

@@ -9,7 +9,7 @@ use rmcp::model::{
     ResourceContents,
 };
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::transport::IntoTransport;
+use rmcp::transport::Transport;
 use tokio::process::Child;
 use tokio::time::timeout;
 
@@ -50,18 +50,18 @@ impl Server {
         let (settings, route) = (&self.settings, self.route.as_mut().map_err(|cause| cause.clone())?);
         let connect = async {
             let mut child = match route {
-                Route::Http(http) => return Connection::open(http.transport(), settings).await,
+                Route::Http(http) => return Connection::open(async || http.transport(), settings).await,
                 Route::Sealed => program::start(settings, data)?,
                 Route::Open(child) => {
                     *child.take().ok_or("it has ended, and can only be started with Cordon")?
                 }
             };
-            let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
+            let pipes = program::Pipes::of(&mut child).ok_or("it has no pipes")?;
             let hint = if settings.network { "" } else { "; it has no network unless `network = true`" };
             let failed = |cause| format!("{cause}; see {} in the data folder{hint}", program::log(settings));
             Ok(Connection {
                 program: Some(child),
-                ..Connection::open(pipes, settings).await.map_err(failed)?
+                ..Connection::open(async || pipes.lend().await, settings).await.map_err(failed)?
             })
         };
         self.connection = None;
@@ -91,16 +91,23 @@ impl Server {
 
 impl Connection {
     /// It declares no capability, so a server can ask for no sampling, no input and no folders.
-    async fn open<E: std::error::Error + Send + Sync + 'static, A>(
-        transport: impl IntoTransport<RoleClient, E, A>,
+    ///
+    /// The handshake is tried before the later protocol's probe, on which servers made with older SDKs crash.
+    async fn open<T: Transport<RoleClient> + 'static>(
+        transport: impl AsyncFn() -> T,
         settings: &ServerSettings,
     ) -> Result<Self, String> {
-        let lifecycle = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-        };
         let client = ClientConfig::new(ClientCapabilities::default(), crate::mcp::this_program());
-        let service = client.serve_with_lifecycle(transport, lifecycle).await.map_err(not_opened)?;
+        let earlier = client.clone().with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+        let probe = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        let service =
+            match earlier.serve_with_lifecycle(transport().await, ClientLifecycleMode::Initialize).await {
+                Err(ClientInitializeError::JsonRpcError(_)) => {
+                    client.serve_with_lifecycle(transport().await, probe).await
+                }
+                first => first,
+            };
+        let service = service.map_err(not_opened)?;
         let mut listed = service.list_all_tools().await.map_err(|cause| deepest(&cause))?;
         listed.sort_by(|a, b| a.name.cmp(&b.name));
         let usable = listed.iter().filter(|tool| {
@@ -138,7 +145,7 @@ async fn within<T>(
 
 fn not_opened(failure: ClientInitializeError) -> String {
     match failure {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => not_opened(*fallback),
+        ClientInitializeError::JsonRpcError(refusal) => refusal.message.into_owned(),
         ClientInitializeError::ConnectionClosed(_) => "it ended without answering".to_owned(),
         ClientInitializeError::TransportError { error, .. } => deepest(&error),
         other => deepest(&other),
@@ -148,5 +155,5 @@ fn not_opened(failure: ClientInitializeError) -> String {
 /// The outer messages name the library's own types.
 fn deepest(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().unwrap_or(error).to_string()
+    causes.last().unwrap_or(error).to_string().trim_start_matches("Client error: ").to_owned()
 }

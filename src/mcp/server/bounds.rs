@@ -166,27 +166,37 @@ mod tests {
         assert_eq!((&page["truncated"], &page["findings"]), (&json!(true), &json!([{"fix": null}])));
     }
 
+    fn check_parts(lengths: &[usize], gaps: usize) {
+        let item = |(id, &length): (usize, &usize)| json!({"id": id, "text": "ä\u{1}".repeat(length)});
+        let findings: Vec<Value> = lengths.iter().enumerate().map(item).collect();
+        let mut pages = Pages::default();
+        let mut parts = vec![pages.first("audit", json!({"findings": findings, "gaps": vec!["gap"; gaps]}))];
+        while let Some(cursor) = parts[parts.len() - 1]["next_cursor"].as_str() {
+            assert!(pages.next("dedup", cursor).is_err());
+            parts.push(pages.next("audit", cursor).unwrap());
+        }
+        let all =
+            |name: &str| Vec::from_iter(parts.iter().flat_map(|part| part[name].as_array().unwrap().clone()));
+        let ids = |items: &[Value]| Vec::from_iter(items.iter().map(|item| item["id"].clone()));
+        assert_eq!((ids(&all("findings")), all("gaps").len()), (ids(&findings), gaps));
+        let is_whole = parts.len() == 1 && all("findings") == findings;
+        assert!(parts.iter().all(|part| size(part) <= RESULT_BYTES && part["truncated"] == !is_whole));
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 16, rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 16,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
         fn the_parts_hold_every_item_once_within_the_size(
             lengths in prop::collection::vec(prop_oneof![0..300usize, 0..9000usize], 0..20),
             gaps in 0..400usize,
         ) {
-            let item = |(id, &length): (usize, &usize)| json!({"id": id, "text": "ä\u{1}".repeat(length)});
-            let findings: Vec<Value> = lengths.iter().enumerate().map(item).collect();
-            let mut pages = Pages::default();
-            let mut parts = vec![pages.first("audit", json!({"findings": findings, "gaps": vec!["gap"; gaps]}))];
-            while let Some(cursor) = parts[parts.len() - 1]["next_cursor"].as_str() {
-                prop_assert!(pages.next("dedup", cursor).is_err());
-                parts.push(pages.next("audit", cursor).unwrap());
-            }
-            let all = |name: &str| Vec::from_iter(parts.iter().flat_map(|part| part[name].as_array().unwrap().clone()));
-            prop_assert_eq!(Vec::from_iter(all("findings").iter().map(|item| item["id"].clone())), Vec::from_iter((0..lengths.len()).map(Value::from)));
-            prop_assert_eq!(all("gaps").len(), gaps);
-            let is_whole = parts.len() == 1 && all("findings") == findings;
-            prop_assert!(parts.iter().all(|part| size(part) <= RESULT_BYTES && part["truncated"] == !is_whole));
+            check_parts(&lengths, gaps);
         }
     }
 }

@@ -150,7 +150,11 @@ fn job(scope: Scope, request: Request, no_model: bool, desk: &Desk) -> Result<Jo
         desk.session.config.layers.allow(key, &values.join(","))?;
     }
     let super::Grant { trust_tree, no_history, no_analyzers, .. } = desk.grant;
-    Ok(Job { scope, request: Request { trust_tree, no_history, no_analyzers, ..request }, no_model })
+    let here = desk.root_of(match &scope {
+        Scope::Paths(paths) => paths,
+        _ => &[],
+    })?;
+    Ok(Job { scope, here, request: Request { trust_tree, no_history, no_analyzers, ..request }, no_model })
 }
 
 fn run(job: Job, desk: &mut Desk) -> Result<(PathBuf, Report)> {

@@ -24,6 +24,13 @@ pub struct Desk<'a, 'config> {
 }
 
 impl Desk<'_, '_> {
+    /// The root that holds all these places. A file list among them could name what lies between two roots.
+    pub fn root_of(&self, places: &[PathBuf]) -> Result<PathBuf> {
+        let root = self.grant.roots.iter().find(|root| places.iter().all(|place| place.starts_with(root)));
+        root.cloned()
+            .ok_or_else(|| Error::Usage("the paths of one call must lie beneath one root".to_owned()))
+    }
+
     /// The real place of a path that a call names, if that is beneath a root.
     pub fn place(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let (path, roots) = (path.as_ref(), &self.grant.roots);

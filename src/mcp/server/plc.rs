@@ -67,7 +67,7 @@ pub struct Proved {
     assumptions: Vec<&'static str>,
 }
 
-/// From best to worst.
+// From best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Verdict {

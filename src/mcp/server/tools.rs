@@ -2,8 +2,9 @@
 
 use cordon_languages::analyzers::adapters;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -88,7 +89,9 @@ fn entry<Arguments: DeserializeOwned + JsonSchema, Answer: Serialize + JsonSchem
     description: &str,
     run: impl Fn(Arguments, &mut Desk) -> Result<Answer> + Sync + 'static,
 ) -> Entry {
-    let run = move |arguments: JsonObject, desk: &mut Desk| {
+    let run = move |mut arguments: JsonObject, desk: &mut Desk| {
+        // Some models must write every argument, and write null for those that they leave out.
+        arguments.retain(|_, value| !value.is_null());
         let arguments = serde_json::from_value(Value::Object(arguments))
             .map_err(|cause| Error::Usage(format!("the arguments are wrong: {cause}")))?;
         Ok(serde_json::to_value(run(arguments, desk)?)?)
@@ -100,9 +103,13 @@ fn entry<Arguments: DeserializeOwned + JsonSchema, Answer: Serialize + JsonSchem
     Entry { name: name.to_owned(), description: description.to_owned(), schemas, run: Box::new(run) }
 }
 
-/// With no `$ref`, which some clients do not follow.
+/// With no `$ref`, which some clients do not follow, and no `format` such as `uint32`, of which they warn.
 fn schema<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
-    let generator = settings.with(|settings| settings.inline_subschemas = true).into_generator();
+    let unformatted = RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format")));
+    let generator = settings
+        .with_transform(unformatted)
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
     let mut schema = std::mem::take(generator.into_root_schema_for::<T>().ensure_object());
     schema.retain(|key, _| !["title", "description"].contains(&key.as_str()));
     schema
@@ -113,7 +120,7 @@ impl Entry {
         let [mut arguments, result] = (self.schemas)();
         arguments.entry("properties").or_insert(json!({}))[CURSOR] = json!({
             "type": "string",
-            "description": "The `next_cursor` of a truncated result, to get its next part. Other arguments are then ignored.",
+            "description": "A result's `next_cursor`, to get its next part. Other arguments are then ignored.",
         });
         Tool::new(self.name.clone(), self.description.clone(), arguments)
             .with_raw_output_schema(result.into())

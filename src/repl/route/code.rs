@@ -45,17 +45,22 @@ fn is_asked(sentence: &Sentence) -> bool {
     let is_plain = sentence.is_all(&[words::PLAIN]);
     let has_verb =
         [words::AUDIT, words::CHECK, words::FIX, words::FAULT].iter().any(|verb| sentence.has(verb));
-    let has_object = !sentence.paths.is_empty()
-        || sentence.profile().is_some()
-        || sentence.has(words::CODE)
-        || missing_path(sentence).is_some();
-    let seeks_faults =
-        sentence.has(words::FAULT) && (sentence.has(words::SEARCH) || sentence.has(words::AUDIT));
+    let has_object =
+        sentence.profile().is_some() || sentence.has(words::CODE) || missing_path(sentence).is_some();
+    let names_a_fault =
+        sentence.has(words::FAULT) || sentence.words.iter().any(|word| is_in_a_rules_id(word));
+    let seeks_faults = names_a_fault && (sentence.has(words::SEARCH) || sentence.has(words::AUDIT));
     sentence.has(words::DEDUP)
         || change(sentence).is_some()
         || seeks_faults
         || (has_verb && (has_object || is_plain))
-        || (is_plain && !sentence.paths.is_empty())
+        || !sentence.paths.is_empty()
+}
+
+/// Such as "division" or "uninitialised", by its beginning.
+fn is_in_a_rules_id(word: &str) -> bool {
+    let Some(stem) = word.get(..6).map(str::to_lowercase) else { return false };
+    crate::catalogue::rules().flat_map(|rule| rule.id.split(['/', '-'])).any(|part| part.starts_with(&stem))
 }
 
 /// The error says why the request is declined.
@@ -68,8 +73,9 @@ fn scope(sentence: &Sentence, mode: Mode) -> Result<Scope, String> {
         return of_folder(change);
     }
     // One reviews a commit, but "review the code" means all of it.
-    let is_review = sentence.has(r"^review\b")
-        && !(is_dedup || sentence.has(words::CODE) || sentence.profile().is_some() || !paths.is_empty());
+    let is_review = sentence.has("^(do a )?code review$")
+        || sentence.has(r"^review\b")
+            && !(is_dedup || sentence.has(words::CODE) || sentence.profile().is_some() || !paths.is_empty());
     match missing_path(sentence) {
         Some(name) if is_review && !crate::input::may_be_code(&name) => of_folder(Change::Revision(name)),
         Some(name) => Err(format!("there is no file or folder `{name}` here")),

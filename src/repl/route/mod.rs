@@ -15,6 +15,8 @@ pub use pasted::is_unfinished;
 use sentence::Sentence;
 
 use super::command::{Command, Mode};
+use super::reference;
+use crate::report::FindingEntry;
 use crate::worker::{Change, Scope};
 
 #[derive(Debug, PartialEq)]
@@ -26,7 +28,7 @@ pub enum Intent {
     Declined(String),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Run {
     pub scope: Scope,
     pub is_dedup: bool,
@@ -37,15 +39,16 @@ pub struct Run {
 
 pub struct Context<'a> {
     pub mode: Mode,
-    pub has_findings: bool,
+    /// Of the last report.
+    pub findings: &'a [FindingEntry],
     pub exists: &'a dyn Fn(&Path) -> bool,
 }
 
 const OUT_OF_SCOPE: &str = "that is not something Cordon does. It audits code, reviews changes, finds clones, applies \
                             its own fixes and explains its findings; /help has examples";
 
-pub fn route(line: &str, context: &Context) -> Intent {
-    let line = line.trim();
+pub fn route(typed: &str, context: &Context) -> Intent {
+    let line = typed.trim();
     let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let is_slashed = first.starts_with('/') && !first[1..].contains(['/', '*', '.']);
     match Command::named(first).filter(|_| is_slashed) {
@@ -56,7 +59,8 @@ pub fn route(line: &str, context: &Context) -> Intent {
         None if is_slashed && !(context.exists)(Path::new(first)) => {
             Intent::Declined("there is no such command; /help lists them".to_owned())
         }
-        None => pasted::run(line, context.mode).map_or_else(|| in_words(line, context), Intent::Run),
+        None => pasted::run(if line.contains('\n') { typed } else { line }, context.mode)
+            .map_or_else(|| in_words(line, context), Intent::Run),
     }
 }
 
@@ -66,16 +70,23 @@ fn in_words(line: &str, context: &Context) -> Intent {
         return Intent::Command(command, argument);
     }
     let names_code = !sentence.paths.is_empty() || code::change(&sentence).is_some();
-    let refers_back = context.has_findings && !names_code && sentence.has(words::REFERS_BACK);
-    let is_question = sentence.has(words::ASKS)
-        && (sentence.has(words::FINDING) || sentence.has(words::WHY) || refers_back);
+    let names_finding = sentence.has(words::FINDING) || sentence.names_a_rule();
+    // By a word such as "latch", or by "it".
+    let is_described = !names_code && !reference::described(line, context.findings).is_empty();
+    let refers_back = !names_code && !context.findings.is_empty() && sentence.has(words::REFERS_BACK);
+    let is_fix = sentence.has(words::FIX) && (names_finding || !names_code);
+    let asks_why = sentence.has(words::WHY)
+        && (names_code
+            || sentence.has(r"\d")
+            || sentence.is_all(&[words::PLAIN, words::PLAIN_FOR_QUESTIONS]));
+    let is_meant = names_finding || refers_back || (is_described && !sentence.has(words::SEARCH));
+    let is_question = asks_why || (sentence.has(words::ASKS) && is_meant);
     let whole = |command| Intent::Command(command, line.to_owned());
-    let intent = if sentence.has(words::FIX) && (!names_code || sentence.has(words::FINDING)) {
-        let is_ours = sentence.has(words::FINDING)
-            || sentence.names_a_rule()
-            || sentence.is_all(&[words::PLAIN, words::PLAIN_FOR_FIXES]);
+    let intent = if is_fix {
+        let is_ours =
+            names_finding || is_described || sentence.is_all(&[words::PLAIN, words::PLAIN_FOR_FIXES]);
         is_ours.then(|| whole(Command::Fix))
-    } else if is_question || sentence.names_a_rule() || sentence.has(r"^(finding )?#?\d+$") {
+    } else if is_question || sentence.names_a_rule() || sentence.has(r"^(finding )?#?\d+\b") {
         Some(whole(Command::Explain))
     } else if sentence.has(words::OTHER_WORK) && !sentence.has(words::OUR_WORK) {
         None

@@ -131,7 +131,7 @@ impl Sentence {
             "js" => Some("javascript"),
             "golang" => Some("go"),
             "bash" => Some("shell"),
-            "go" if !self.has(r"\bgo (code|files?|sources?|only)\b|(only|to|profile) go$") => None,
+            "go" if !self.has(r"\bgo (code|files?|sources?|only)\b|(only|profile|profile to|on) go$") => None,
             word => crate::profiles::named(word).ok(),
         };
         let words: Vec<&str> = [""].into_iter().chain(self.text.split(' ')).chain([""]).collect();

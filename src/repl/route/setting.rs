@@ -14,26 +14,27 @@ const PHRASES: &[(Command, &str, &str)] = &[
         r"^(list|show|which|what)( me| are| the| all| available| slash)* commands\b",
     )),
     (Command::Fix, "undo", concat!(
-        "^(undo|revert|roll ?back|take (that|it) back|restore)",
-        r"( (that|it|this|the|my|last|those|fix\w*|changes?|patch\w*|what|you|just|did))*$",
+        "^(undo|revert|roll ?back|(take|put|change) (that|it) back|restore)",
+        r"( (that|it|this|the|my|your|last|those|fix\w*|changes?|patch\w*|what|you|just|did))*$",
     )),
     (Command::History, "clear", "^(clear|delete|wipe|erase|forget) (the |my )?(command )?history$"),
     (Command::History, "", any!(
         "^((show|list|view|see) )?(me )?(the |my )?(command )?history$",
         r"\b(previous|earlier|past|recent) (commands|requests)|^what (did|have) i (ask|type|run)",
     )),
-    (Command::Clear, "", "^(clear|cls|reset|start (over|again|fresh))( (the )?(screen|terminal|session|everything))?$"),
+    (Command::Clear, "", "^(clear|cls|wipe|reset|start (over|again|fresh))( (the )?(screen|terminal|session|everything))?$"),
     (Command::Config, "save", "^(save|keep|remember|persist) (the |my |these |this |those )?(setting|config)"),
     (Command::Cost, "", any!(
         r"^(costs?|tokens)$|\b(tokens?|calls)\b.*\b(used?|usage|spent|count|so far)\b|\bhow many tokens\b",
-        r"\b(this|that|it|session)( \w+)? costs?\b|\b(the|my|show) (cost|usage)\b|how much (have|did) (i|we|you) (spen|use)",
+        r"\b(this|that|it|session)( \w+)? costs?\b|\b(the|my|show) (cost|usage)\b",
+        r"^how much .*\b(spen[dt]|used?)\b",
     )),
     (Command::Config, "", concat!(
         "^((show|list|view|see|print|display|what are|whats|what is) )?",
         "(me )?(the |my |your |all )*(current )?(settings|config(uration)?)$",
     )),
     (Command::Findings, "", any!(
-        "^((show|list|print|what are|what were) )?(me )?(the |all |those )*(findings|results|issues|problems)( again)?$",
+        "^((show|list|print|what are|what were) )?(me )?(the |all |those )*(findings|results|issues|problems|list)( again)?$",
         "^what did you find$",
     )),
     (Command::Models, "", r"^models$|\b(list|which|what|show|available|installed)\b.*\b(models|llms)\b"),
@@ -44,7 +45,10 @@ const PHRASES: &[(Command, &str, &str)] = &[
     (Command::Model, "on", r"\b(enable|(turn|switch) on) (the )?(model|llm|ai)$|\b(model|llm|ai) (back )?on$"),
     (Command::Model, "", r"^model$|^(which|what|whats)\b.*\b(model|llm)\b|^(show )?(the )?current model$"),
     (Command::Model, "endpoint", "^(use|switch to|change to) (the )?(endpoint|server)$"),
-    (Command::Url, "off", "^(disable|remove|forget|disconnect( from)?|stop using|(turn|switch) off) (the )?(endpoint|server)$"),
+    (Command::Url, "off", concat!(
+        "^(disable|remove|forget|disconnect( from)?|stop using|(turn|switch) off) ",
+        "(the )?(endpoint|server)$",
+    )),
     (Command::Profile, "all", any!(
         r"\b(all|every|any) (languages?|profiles?|kinds? of code)( again)?$",
         "^(clear|reset|remove|no) (the )?profile$",
@@ -53,6 +57,9 @@ const PHRASES: &[(Command, &str, &str)] = &[
 ];
 
 pub fn command(sentence: &Sentence) -> Option<(Command, String)> {
+    if sentence.has(words::AGAIN) {
+        return Some((Command::Again, String::new()));
+    }
     if sentence.has(words::ABOUT_CODE) && !sentence.has(r"^\w+ mode$") {
         return None;
     }

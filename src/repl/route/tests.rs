@@ -1,6 +1,8 @@
 use std::path::Path;
 
 use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+use serde_json::json;
 
 use super::*;
 use crate::worker::Change;
@@ -28,7 +30,15 @@ const PATHS: &[&str] = &[
 
 fn with_context<T>(mode: Mode, then: impl FnOnce(&Context) -> T) -> T {
     let exists = |path: &Path| PATHS.iter().any(|known| path.as_os_str() == *known);
-    then(&Context { mode, has_findings: true, exists: &exists })
+    let excerpt = json!({"before": "", "code": "", "after": ""});
+    let place =
+        json!({"path": "a.v", "line": 12, "end_line": 12, "column": 1, "end_column": 2, "excerpt": excerpt});
+    let finding = json!({
+        "id": "a59c561b8658c3a3", "rule": "rtl/inferred-latch", "severity": "high", "confidence": 1, "origin": "rule",
+        "state": "new", "message": "`lane` is not assigned", "cwe": [], "location": place, "related": [],
+        "evidence": [], "citations": [],
+    });
+    then(&Context { mode, findings: &[serde_json::from_value(finding).unwrap()], exists: &exists })
 }
 
 /// As `phrases.tsv` has it.
@@ -76,7 +86,7 @@ fn pasted_code_is_audited_as_it_was_pasted() {
     assert_eq!(scope("/* exit */\r\nint a;"), snippet(None, "/* exit */\nint a;\n"));
     assert_eq!(scope("is this safe?\neval(x)\ny = 1"), snippet(None, "eval(x)\ny = 1\n"));
     assert_eq!(scope("check:\n```python\neval(x)\n```"), snippet(Some("snippet.py"), "eval(x)\n"));
-    let diff = "--- a/a.v\n+++ b/a.v\n@@ -1 +1 @@\n-a\n+b\n";
+    let diff = "--- a/a.v\n+++ b/a.v\n@@ -1 +1 @@\n-a\n+b\n \n";
     assert_eq!(scope(diff), Scope::Change(".".into(), Change::PatchText(diff.to_owned())));
 }
 
@@ -99,13 +109,16 @@ fn a_line_that_may_hold_a_key_is_known_as_one() {
     assert!(!is_private("audit src/main.c") && !is_private("/url http://gpu1.lab:8000/v1"));
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn any_line_is_routed_and_only_a_typed_address_is_ever_set(line in r#"((/|use |review |fix |url |src|http://h|é|"|```|\n|\.\.|\PC) ?){0,8}"#) {
-        if let Intent::Command(Command::Url, address) = with_context(Mode::Audit, |context| route(&line, context)) {
+#[test]
+fn any_line_is_routed_and_only_a_typed_address_is_ever_set() {
+    let lines = r#"((/|use |review |fix |url |src|http://h|é|"|```|\n|\.\.|\PC) ?){0,8}"#;
+    let routed = TestRunner::deterministic().run(&lines, |line| {
+        if let Intent::Command(Command::Url, address) =
+            with_context(Mode::Audit, |context| route(&line, context))
+        {
             prop_assert!(address == "off" || line.contains(&address));
         }
-    }
+        Ok(())
+    });
+    routed.unwrap();
 }

@@ -25,18 +25,21 @@ pub const COURTESY: &str = concat!(
     any!(
         "please|pls|hey|hi|ok|okay|now|so|then|and|also|just|kindly|quickly|cordon|go ahead and|lets|let us",
         "(can|could|would|will) (you|u|we)|(i|we) (want|need|would like)( you)?( to)?|id like( you)?( to)?",
-        "time to|try to|try and",
+        "time to|try to|try and|yes|yeah|great|good|thanks|thank you|alright|right|maybe|actually",
     ),
     ",? )+|( (please|pls|thanks|thank you|for me|now))+$",
 );
-pub const NO_FIXES: &str = r"\b(but |and )?(dont|do not|without|never) (auto-?)?(fix|apply|chang|touch|modify)\w*( (anything|it|them))?";
+pub const NO_FIXES: &str = concat!(
+    r"\b(but |and )?(dont|do not|without|never) ",
+    r"(auto-?)?(fix|apply|chang|touch|modify)\w*( (anything|it|them))?"
+);
 
 // Words that name nothing in particular.
 
 pub const PLAIN: &str = any!(
     "a|an|the|this|that|it|my|our|me|i|you|all|any|anything|everything|whole|entire|full|quick|current",
     "for|of|on|in|at|to|over|through|and|or|with|there|here|is|are|do|does|can|what|whats|whatever",
-    "run|give|have|take|find|start|again|now|please|up|go|look",
+    "run|give|have|take|find|start|again|now|please|up|go|look|should|about|how|so|be|we|once-over|checks|rules|worry",
     r"(re-?)?(audit|scan|check)|review|lint|analy[sz](e|is)|inspect|de-?dup\w*|fix",
     r"bugs?|issues?|problems?|faults?|errors?|findings?|warnings?|vuln\w*|security|wrong",
     "code(base)?|project|repo(sitory)?|folder|directory|files?",
@@ -44,7 +47,7 @@ pub const PLAIN: &str = any!(
 pub const PLAIN_FOR_FIXES: &str = any!(
     r"(auto-?)?fix(es)?|repair|mend|correct|resolve|patch(es)?|apply|accept|care|suggest\w*|proposed|found|safe",
     r"those|these|them|both|first|second|third|last|high|critical|medium|low|severity|ones?|#?\d+|[0-9a-f]{6,}",
-    "allow-dirty",
+    "allow-dirty|make|write|generate|show|propose",
 );
 pub const PLAIN_FOR_KEYS: &str = any!(
     "set|change|update|enter|rotate|replace|use|add|let|new|different|another|has|expired|changed|how|need|type",
@@ -61,27 +64,40 @@ pub const BEFORE_A_PATH: &str = "^(audit|review|check|scan|dedup|lint|fix|in|at|
 pub const AUDIT: &str = words!("(re-?)?audit|(re-?)?scan|lint|analy[sz](e|is)");
 pub const CHECK: &str = words!(
     "(re-?)?check|review|inspect|examine|assess|vet|verify|validate|make sure|look|(go|run) (over|through)",
-    "once-over",
+    "^see if|once-over|(the|your|all|some) (checks|rules)|think (of|about)",
 );
 pub const DEDUP: &str = words!(
-    r"de-?dup\w*|dupl\w+|dupes?|clon(es?|ed)|cop(y|ied)[- /]?(and )?past\w+|copied|repeat\w+|repetit\w+|redundan\w+",
+    r"de-?dup\w*|dupl\w+|dupes?|copies|clon(es?|ed)|cop(y|ied)[- /]?(and )?past\w+|copied|repeat\w*|repetit\w+|redundan\w+",
     "(dead|unused|unreachable|similar) (code|functions?|logic|routines?|blocks?)|never (called|used)",
-    "wrappers?|too complex|complexity",
+    "wrappers?|too complex|complexity|(same|identical) (code|logic|functions?|rungs?)|code\\b.*\\b(the same|identical)",
 );
-pub const FIX: &str = starts!("(auto-?)?(fix|repair|mend|correct|resolve|patch|apply|accept|take care of)");
+pub const FIX: &str = starts!(
+    "(auto-?)?(fix|repair|mend|correct|resolve|patch|apply|accept|take care of|get rid of (finding|#))",
+    "(make|do|suggest|propose|write|generate|give me|show( me)?) (a |the |those |all )*(fix|fixes|patch|patches)",
+);
 pub const THEN_FIX: &str = words!("(and|then) (auto-?)?(fix|repair|apply)|fix$");
-pub const SEARCH: &str = starts!("find|any|are there|look for|check for|search for|scan for|hunt");
+pub const AGAIN: &str = any!(
+    "^((do|run|check|audit|scan|review|try|same) )?(it |that )?(again|once more)$",
+    "^(re-?(run|check|try)|repeat)( it| that)?$"
+);
+pub const SEARCH: &str =
+    starts!("(see if you can )?find|any|are there|look for|check for|search for|scan for|hunt");
 pub const FAULT: &str = words!(
     r"bugs?|buggy|issues?|problems?|faults?|defects?|errors?|mistakes?|flaws?|vuln\w*|weakness\w*|wrong|suspicious",
     r"safe|unsafe|secure|security|risks?|break|broke\w*|ok|okay|clean",
+    r"worr\w+|concern\w*|dangerous|smells?|quality|ready|state of",
+    r"uninitiali[sz]ed|leaks?|crash\w*|deadlocks?|backdoors?",
     "races?|latch(es)?|injections?|overflows?|secrets|credentials|passwords",
 );
 pub const CODE: &str = words!(
     "code(base)?|project|repo(sitory)?|folder|director(y|ies)|dir|tree|files?|sources?|programs?",
-    "logic|design|exports?|modules?|routines?|everything|here",
+    "logic|design|exports?|modules?|routines?|everything|anything|here|the lot|(this|it) is",
 );
 /// What may follow the name of a language that is meant as a kind of file, which it is not in "SQL injection".
-pub const AFTER_A_PROFILE: &str = "^(|code|files?|sources?|scripts?|programs?|logic|design|exports?|modules?|only|from|profile|for|in|and|or|PATH)$";
+pub const AFTER_A_PROFILE: &str = any!(
+    "^(|only|from|profile|for|in|and|or|PATH)$",
+    "^(code|files?|sources?|scripts?|programs?|logic|design|exports?|modules?)$"
+);
 pub const LEAVING_OUT: &str = words!(r"except|excluding|but not|apart from|skip\w*|ignor\w+|other than");
 pub const OTHER_WORK: &str = starts!(
     "write|create|generate|make|implement|add|delete|remove|rm|rename|move|copy|draft|document|summari[sz]e",
@@ -95,17 +111,20 @@ pub const OUR_WORK: &str = starts!(r"make sure|(remove|delete) (the |any )?(dupl
 // Which change is meant.
 
 pub const PULL_REQUEST: &str = r"\b(pr|mr|(pull|merge) request) [#!]?\d+";
-pub const STAGED: &str = words!("staged|staging|cached|about to commit");
+pub const STAGED: &str = words!("staged|staging|cached|about to commit|the index$");
 pub const SOME_COMMITS: &str = r"\b(?:last|latest|past|previous|recent) (\w+) commits\b";
 pub const LAST_COMMIT: &str =
     words!("(last|latest|previous|recent|newest|my|this|that) commit|(just|i) committed");
 pub const UNCOMMITTED: &str = words!(
-    r"uncommitted|unstaged|dirty$|wip|work in progress|working (tree|copy|dir\w*)|changes|edits|modifications|diff",
-    "(i|we|ive|weve)( have| just)* (changed|modified|edited|did|wrote|touched|done|break|broke)",
+    r"uncommitted|unstaged|dirty$|wip|(my|our) (current |latest )?work|work in progress",
+    r"working (tree|copy|dir\w*)|changes|edits|modifications|diff",
+    "(i|we|ive|weve)( have| just)* (changed|modified|edited|did|wrote|touched|done|break|broken?)",
+    "(i|we|ive|weve)( have)? been (working|doing|editing)",
     "(what|whats|files) changed|changed files|before i commit",
 );
 pub const COMPARES: &str = words!("review|diff|compare|changes?|changed|commits");
-pub const BASE: &str = r"\b(?:against|vs|versus|compared (?:to|with)|relative to|since|base) (?:the )?(\S+)";
+pub const BASE: &str =
+    r"\b(?:against|vs|versus|compared? (?:it )?(?:to|with)|relative to|since|base) (?:the )?(\S+)";
 pub const TIP: &str = any!(
     r"\b(?:branch|review|compare) (\S+)(?: branch\b| (?:against|vs|versus|compared|relative)\b|$)",
     r"\bthe (\S+) branch\b",
@@ -130,17 +149,22 @@ pub const REVISION: &str = concat!(
 pub const ASKS: &str = starts!(
     "why|how|what|whats|which|where|when|who|is|isnt|are|was|does|do (i|we|you)|did|can|could|would|will|should|must",
     "explain|tell me|describe|elaborate|clarify|expand|more|details?|show|open|see|view",
-    "i (dont|do not) (understand|get|see|think)|help me understand|walk me",
+    "i (disagree|doubt)|i (dont|do not) (understand|get|see|think)|help me understand|walk me",
+);
+/// A question with only these words, and those of a finding, is about a finding.
+pub const PLAIN_FOR_QUESTIONS: &str = any!(
+    "why|explain|elaborate|come|tell|say|more|detail|details|further|bad|matter|exactly|that|not|was|flagged|reported",
 );
 pub const WHY: &str = starts!("why|explain|elaborate|how (come|so)|((tell me|say) )?more");
 pub const FINDING: &str = any!(
     r"\b(finding|issue|warning|error|problem|result|number|item|no|line) #?\d+|#\d+|false (positive|alarm)",
-    r"\b(first|second|third|fourth|fifth|last|next|top|worst|\d+(st|nd|rd|th)|this|that|the)( \w+)? (one|finding|issue|warning|problem|error)\b",
+    r"\b(first|second|third|last|next|top|worst|\w+th|\d+(st|nd|rd))( \w+)? (one|finding|issue|warning|problem|error)\b",
+    r"\b(this|that|the)( \w+)? (one|finding|issue|warning|problem|error)\b",
 );
 /// Means a finding, if there is one and no code is named.
 pub const REFERS_BACK: &str = any!(
-    r"\b(it|this|that|\d+)$|^(is|does|can|could) (it|that|\d+)\b",
-    r"\b(this|that|it|\d+) (mean|matter|happen)|\bflagged\b",
+    r"\b(it|this|that|\d+)$|^(why |how )?(is|does|can|could|would|will) (it|that|\d+)\b|^why .*\b(it|its|this|that|thats)\b",
+    r"\b(this|that|it|\d+) (mean|matter|happen)|^is this (a|an|real\w*|serious|exploitable)\b|\bflagged\b",
 );
 
 // Settings.
@@ -154,9 +178,9 @@ pub const SERVER: &str =
     words!(r"endpoint|url|server|connect|point|host|ollama|vllm|llama\S*|^(use |switch to )?https?");
 pub const BUDGET: &str = words!(
     "budget",
-    r"(limit|cap|max\w*|at most|no more than|stop after|give up after)\b.*\b(calls?|seconds?|minutes?|\d+[sm])",
+    r"(limit|cap|max\w*|at most|(stop|give up) after|(more|longer) than)\b.*\b(calls?|seconds?|minutes?|\d+[sm])",
 );
-pub const NARROWS: &str = words!("^(only|focus|restrict|limit|stick)|only$|from now on");
+pub const NARROWS: &str = words!("^(i )?(only|focus|restrict|limit|stick)|only$|from now on");
 pub const CHOOSES: &str = starts!("use|switch|change|set|load|select|choose|pick|try|swap|model");
 pub const MODEL_NAME: &str = any!(
     r"\b(?:model|llm) (?:to )?(\S+)$",
