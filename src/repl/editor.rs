@@ -57,16 +57,16 @@ impl Editor {
         }
     }
 
-    /// The answer in lower case. Ctrl-C and Ctrl-D give `q`.
-    pub fn ask(&mut self, question: &str) -> Result<String> {
+    /// The answer in lower case. `None` after Ctrl-C or Ctrl-D.
+    pub fn ask(&mut self, question: &str) -> Result<Option<String>> {
         match self.lines.readline(&printable(question)) {
-            Err(ReadlineError::Interrupted | ReadlineError::Eof) => Ok("q".to_owned()),
-            answer => Ok(answer.map_err(failed)?.trim().to_lowercase()),
+            Err(ReadlineError::Interrupted | ReadlineError::Eof) => Ok(None),
+            answer => Ok(Some(answer.map_err(failed)?.trim().to_lowercase())),
         }
     }
 
     pub fn confirm(&mut self, question: &str) -> Result<bool> {
-        Ok(["y", "yes"].contains(&self.ask(&format!("{question} [y/N] "))?.as_str()))
+        Ok(matches!(self.ask(&format!("{question} [y/N] "))?.as_deref(), Some("y" | "yes")))
     }
 
     /// The arrow keys bring it back, until the session ends.

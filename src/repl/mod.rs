@@ -3,6 +3,7 @@
 mod command;
 mod editor;
 mod findings;
+mod fixing;
 mod orders;
 mod reference;
 mod route;

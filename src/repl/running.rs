@@ -20,6 +20,8 @@ use crate::worker::{Job, Worker};
 
 /// With more findings than this, each gets one line.
 const SHOWN_IN_FULL: usize = 8;
+/// The rest are left to `/findings`.
+const SHOWN: usize = 40;
 
 impl Repl<'_> {
     pub(super) fn check(&mut self, run: Run) -> Result<()> {
@@ -81,7 +83,11 @@ impl Watcher for Screen {
         let numbered = (1..).zip(findings);
         let _ = terminal::print(&match findings.len() {
             ..=SHOWN_IN_FULL => numbered.map(in_full).collect(),
-            _ => headings(numbered) + "Type a number to see that finding in full.\n\n",
+            count => {
+                let shown = count.min(SHOWN);
+                let more = "Type a number to see that finding in full; /findings lists them all.";
+                format!("{}These are {shown} of {count}. {more}\n\n", headings(numbered.take(SHOWN)))
+            }
         });
     }
 

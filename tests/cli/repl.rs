@@ -46,7 +46,7 @@ fn code_is_audited_explained_fixed_and_reviewed_in_plain_words() {
     let site = Site::repository(&[("rtl/gate.v", EVENT_LIST), ("flow.st", DIVISION)]);
     let mut repl = Terminal::open(&site, "");
     repl.on("no model is installed", "").asks("why?", "there is no report yet");
-    repl.asks("could you check rtl for bugs?", "> audit rtl").on("#1 ", "").on("blocked by the kernel", "");
+    repl.asks("what is the problem with rtl?", "> audit rtl").on("#1 ", "").on("blocked by the kernel", "");
     repl.asks("why is the first one a problem?", "gate.v:2").asks("explain 7", "there is no finding 7");
     repl.asks("fix it", "Apply it?").at("[y/N/q]", "n\r").on("none applied", "");
     repl.asks("fix 1", "Apply it?").at("[y/N/q]", "y\r").on("1 applied", "");

@@ -70,12 +70,15 @@ fn in_words(line: &str, context: &Context) -> Intent {
         return Intent::Command(command, argument);
     }
     let names_code = !sentence.paths.is_empty() || code::change(&sentence).is_some();
-    let names_finding = sentence.has(words::FINDING) || sentence.names_a_rule();
+    // With no report, "the problem with pump.st" is yet to be found.
+    let may_be_known = !(names_code && context.findings.is_empty());
+    let names_finding = (may_be_known && sentence.has(words::FINDING)) || sentence.names_a_rule();
     // By a word such as "latch", or by "it".
     let is_described = !names_code && !reference::described(line, context.findings).is_empty();
     let refers_back = !names_code && !context.findings.is_empty() && sentence.has(words::REFERS_BACK);
     let is_fix = sentence.has(words::FIX) && (names_finding || !names_code);
-    let asks_why = sentence.has(words::WHY)
+    let asks_why = may_be_known
+        && sentence.has(words::WHY)
         && (names_code
             || sentence.has(r"\d")
             || sentence.is_all(&[words::PLAIN, words::PLAIN_FOR_QUESTIONS]));
