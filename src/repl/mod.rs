@@ -95,7 +95,7 @@ impl Repl<'_> {
     /// Also puts the line in the history. One that was not understood may be anything, so it is not stored.
     fn understand(&mut self, line: &str) -> Intent {
         let findings = self.last.as_ref().map_or(&[][..], |last| &last.findings);
-        let context = Context { mode: self.mode, findings, exists: &Path::exists };
+        let context = Context { mode: self.mode, findings, exists: &Path::exists, locate: &route::locate };
         let intent = route::route(line, &context);
         if !route::may_hold_a_secret(line, &intent, &context) {
             self.editor.allow_recall(line);

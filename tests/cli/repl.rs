@@ -57,6 +57,8 @@ fn code_is_audited_explained_fixed_and_reviewed_in_plain_words() {
     repl.asks("only look at PLC code from now on", "Only plc code")
         .asks("audit", "only on code of the profile plc");
     assert!(repl.text().contains("flow.st") && !repl.text().contains("gate.v"));
+    repl.asks("/profile all", "Every kind").asks("is gate.v ok?", "> audit rtl/gate.v").on("Verdict", "");
+    repl.asks("x := a / 0;", "fragment.st:1").asks("char buf[8]; gets(buf);", "software/unbounded-copy");
     repl.asks("/mode dedup", "The mode is dedup").asks("rtl", "> dedup rtl");
     repl.asks("write me a poem", "not something Cordon does").at("cordon>", "/clear\r");
     crate::site::wait_until("the screen is clear", || repl.text().trim() == "cordon>");

@@ -1,6 +1,6 @@
 //! Requests to audit, review or search for clones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::sentence::{Sentence, path_of, pattern, split};
 use super::{Context, Intent, Mode, Run, words};
@@ -21,20 +21,21 @@ pub fn exactly(mode: Mode, arguments: &str, context: &Context) -> Intent {
 }
 
 /// `None` if the sentence asks for nothing of the kind.
-pub fn run(sentence: &Sentence, mode: Mode) -> Option<Intent> {
+pub fn run(sentence: &Sentence, context: &Context) -> Option<Intent> {
     if sentence.has(words::PULL_REQUEST) {
         return Some(Intent::Declined("`cordon review --pr N` reviews a pull or merge request".to_owned()));
     }
     let mode = match () {
         () if sentence.has(words::DEDUP) => Mode::Dedup,
         () if sentence.has(words::AUDIT) => Mode::Audit,
-        () => mode,
+        () => context.mode,
     };
+    let profile = sentence.profile().filter(|_| sentence.paths.is_empty() || sentence.has(words::WITHIN));
     let then_fix = sentence.has(words::FIX) || sentence.has(words::THEN_FIX);
-    is_asked(sentence).then(|| match scope(sentence, mode) {
+    is_asked(sentence).then(|| match scope(sentence, mode, context) {
         Ok(scope) => {
             let is_dedup = mode == Mode::Dedup && matches!(scope, Scope::Paths(_));
-            Intent::Run(Run { scope, is_dedup, profile: sentence.profile(), then_fix })
+            Intent::Run(Run { scope, is_dedup, profile, then_fix })
         }
         Err(reason) => Intent::Declined(reason),
     })
@@ -46,7 +47,7 @@ fn is_asked(sentence: &Sentence) -> bool {
     let has_verb =
         [words::AUDIT, words::CHECK, words::FIX, words::FAULT].iter().any(|verb| sentence.has(verb));
     let has_object =
-        sentence.profile().is_some() || sentence.has(words::CODE) || missing_path(sentence).is_some();
+        sentence.profile().is_some() || sentence.has(words::CODE) || !other_names(sentence).is_empty();
     let names_a_fault =
         sentence.has(words::FAULT) || sentence.words.iter().any(|word| is_in_a_rules_id(word));
     let seeks_faults = names_a_fault && (sentence.has(words::SEARCH) || sentence.has(words::AUDIT));
@@ -64,7 +65,7 @@ fn is_in_a_rules_id(word: &str) -> bool {
 }
 
 /// The error says why the request is declined.
-fn scope(sentence: &Sentence, mode: Mode) -> Result<Scope, String> {
+fn scope(sentence: &Sentence, mode: Mode, context: &Context) -> Result<Scope, String> {
     let (paths, is_dedup) = (&sentence.paths, sentence.has(words::DEDUP));
     let of_folder = |change| {
         Ok(Scope::Change(paths.iter().find(|path| path.is_dir()).cloned().unwrap_or_else(here), change))
@@ -76,33 +77,60 @@ fn scope(sentence: &Sentence, mode: Mode) -> Result<Scope, String> {
     let is_review = sentence.has("^(do a )?code review$")
         || sentence.has(r"^review\b")
             && !(is_dedup || sentence.has(words::CODE) || sentence.profile().is_some() || !paths.is_empty());
-    match missing_path(sentence) {
-        Some(name) if is_review && !crate::input::may_be_code(&name) => of_folder(Change::Revision(name)),
-        Some(name) => Err(format!("there is no file or folder `{name}` here")),
-        None if is_review => of_folder(last_commit()),
-        None if sentence.has(words::LEAVING_OUT) => {
-            Err("name what is to be audited, and not what is to be left out".to_owned())
+    let mut paths = paths.clone();
+    for name in other_names(sentence) {
+        match (context.locate)(&name).as_slice() {
+            [path] => paths.push(path.clone()),
+            [] if is_review && !crate::input::may_be_code(&name) => return of_folder(Change::Revision(name)),
+            [] => return Err(format!("there is no file or folder `{name}` here")),
+            [one, other, ..] => {
+                return Err(format!("`{name}` may be {} or {}", one.display(), other.display()));
+            }
         }
-        None if mode == Mode::Review && paths.iter().all(|path| path.is_dir()) => of_folder(Change::Dirty),
-        None if paths.is_empty() => Ok(Scope::Paths(vec![here()])),
-        None => Ok(Scope::Paths(paths.clone())),
+    }
+    if paths.is_empty() && is_review {
+        of_folder(last_commit())
+    } else if sentence.has(words::LEAVING_OUT) {
+        Err("name what is to be audited, and not what is to be left out".to_owned())
+    } else if names_more(sentence) {
+        Err("that names paths and other code too; give only paths, or ask for each in turn".to_owned())
+    } else if mode == Mode::Review && paths.iter().all(|path| path.is_dir()) {
+        of_folder(Change::Dirty)
+    } else {
+        Ok(Scope::Paths(if paths.is_empty() { vec![here()] } else { paths }))
     }
 }
 
-/// A word that is meant as a path, and names nothing. Auditing the whole folder in its place would hide the slip.
-fn missing_path(sentence: &Sentence) -> Option<String> {
-    let is_path = |word: &&String| {
+/// As in "src and the Python code", where auditing the path alone would leave something out.
+fn names_more(sentence: &Sentence) -> bool {
+    let has_kind = sentence.profile().is_some() && !sentence.has(words::WITHIN);
+    sentence.has(words::AND_MORE)
+        || (has_kind && sentence.has(r"PATH (and|or|plus)\b|\b(and|or|plus) (the )?PATH"))
+}
+
+/// The words that are meant as paths, and are none in the current folder. To audit without them would hide a slip.
+fn other_names(sentence: &Sentence) -> Vec<String> {
+    let is_path = |word: &str| {
         let has_folder = pattern(r"^[\w.~-]*[/\\]([^/]|$)|\.zip$").is_match(word);
         crate::input::may_be_code(word)
             || (has_folder && !pattern(r"(?i)^(and/or|copy/\w+|i/o)$").is_match(word))
     };
-    let object =
-        sentence.typed(r"^(?:audit|review|dedup|scan|lint) (\S+)$|\bthe (\S+) (?:folder|directory)\b");
-    let is_unknown = |word: &String| {
-        sentence.profile().is_none()
-            && sentence.others(&[words::PLAIN]).contains(&word.to_lowercase().as_str())
-    };
-    sentence.words.iter().find(is_path).cloned().or(object.filter(is_unknown))
+    let unknown = sentence.others(&[words::PLAIN, words::NO_OBJECT, words::CODE, words::FAULT]);
+    let is_a_profile = sentence.profile().is_some() && sentence.paths.is_empty();
+    let objects: Vec<&str> = words::OBJECTS.iter().flat_map(|place| sentence.parts(place)).collect();
+    let is_object = |word: &str| !is_a_profile && objects.contains(&word) && unknown.contains(&word);
+    sentence.words.iter().filter(|word| is_path(word) || is_object(&word.to_lowercase())).cloned().collect()
+}
+
+/// The files and folders of this name beneath the current one. Only names are read, and not too many.
+pub fn locate(name: &str) -> Vec<PathBuf> {
+    const MOST_ENTRIES: usize = 200_000;
+    let walk = walkdir::WalkDir::new(".").sort_by_file_name().into_iter();
+    let entries =
+        walk.filter_entry(|entry| !crate::input::is_tool_folder(entry.path())).flatten().take(MOST_ENTRIES);
+    let is_named = |path: &Path| path.ends_with(name) || path.file_stem().is_some_and(|stem| stem == name);
+    let named = entries.filter(|entry| is_named(entry.path()) && !entry.path_is_symlink());
+    named.filter_map(|entry| Some(entry.path().strip_prefix(".").ok()?.to_owned())).collect()
 }
 
 /// The change that a sentence names.

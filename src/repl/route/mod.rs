@@ -9,8 +9,9 @@ mod tests;
 mod words;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub use code::locate;
 pub use pasted::is_unfinished;
 use sentence::Sentence;
 
@@ -42,10 +43,15 @@ pub struct Context<'a> {
     /// Of the last report.
     pub findings: &'a [FindingEntry],
     pub exists: &'a dyn Fn(&Path) -> bool,
+    /// The files and folders of a name, anywhere beneath the current folder.
+    pub locate: &'a dyn Fn(&str) -> Vec<PathBuf>,
 }
 
 const OUT_OF_SCOPE: &str = "that is not something Cordon does. It audits code, reviews changes, finds clones, applies \
                             its own fixes and explains its findings; /help has examples";
+
+const DECISIONS: &str = "a decision needs a reason: give the finding's id to `cordon findings waive` or `close`, or use \
+                         `cordon tui`";
 
 pub fn route(typed: &str, context: &Context) -> Intent {
     let line = typed.trim();
@@ -60,7 +66,7 @@ pub fn route(typed: &str, context: &Context) -> Intent {
             Intent::Declined("there is no such command; /help lists them".to_owned())
         }
         None => pasted::run(if line.contains('\n') { typed } else { line }, context.mode)
-            .map_or_else(|| in_words(line, context), Intent::Run),
+            .unwrap_or_else(|| in_words(line, context)),
     }
 }
 
@@ -68,6 +74,9 @@ fn in_words(line: &str, context: &Context) -> Intent {
     let sentence = Sentence::new(line, context.exists);
     if let Some((command, argument)) = setting::command(&sentence) {
         return Intent::Command(command, argument);
+    }
+    if sentence.has(words::DECIDES) {
+        return Intent::Declined(DECISIONS.to_owned());
     }
     let names_code = !sentence.paths.is_empty() || code::change(&sentence).is_some();
     // With no report, "the problem with pump.st" is yet to be found.
@@ -94,7 +103,7 @@ fn in_words(line: &str, context: &Context) -> Intent {
     } else if sentence.has(words::OTHER_WORK) && !sentence.has(words::OUR_WORK) {
         None
     } else {
-        code::run(&sentence, context.mode)
+        code::run(&sentence, context)
     };
     intent.unwrap_or_else(|| Intent::Declined(OUT_OF_SCOPE.to_owned()))
 }
@@ -119,6 +128,10 @@ impl fmt::Display for Run {
                 out,
                 "{verb} {}",
                 Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())).join(" ")
+            )?,
+            Scope::Snippet { name: Some(name), .. } if name.starts_with(pasted::FRAGMENT) => write!(
+                out,
+                "{verb} the pasted statements, without their declarations, which many rules need"
             )?,
             Scope::Snippet { .. } => write!(out, "{verb} the pasted code")?,
             Scope::Change(_, Change::Revision(revision)) => write!(out, "review {revision}")?,

@@ -99,6 +99,17 @@ impl Sentence {
         Some(pattern(source).captures(&self.text)?.iter().skip(1).flatten().next()?.as_str())
     }
 
+    /// As [`Self::part`], for every match, overlapping ones too.
+    pub fn parts(&self, source: &str) -> Vec<&str> {
+        let pattern = pattern(source);
+        let starts = [0].into_iter().chain(self.text.match_indices(' ').map(|(at, _)| at + 1));
+        starts
+            .filter_map(|start| {
+                Some(pattern.captures_at(&self.text, start)?.iter().skip(1).flatten().next()?.as_str())
+            })
+            .collect()
+    }
+
     /// As [`Self::part`], for one word, in the letter case in which it was typed.
     pub fn typed(&self, source: &str) -> Option<String> {
         match self.part(source)? {

@@ -30,6 +30,8 @@ const PATHS: &[&str] = &[
 
 fn with_context<T>(mode: Mode, then: impl FnOnce(&Context) -> T) -> T {
     let exists = |path: &Path| PATHS.iter().any(|known| path.as_os_str() == *known);
+    let nested = ["src/gateway", "rtl/top.v", "src/util.c", "plc/util.c"].map(PathBuf::from);
+    let locate = |name: &str| nested.iter().filter(|path| path.ends_with(name)).cloned().collect();
     let excerpt = json!({"before": "", "code": "", "after": ""});
     let place =
         json!({"path": "a.v", "line": 12, "end_line": 12, "column": 1, "end_column": 2, "excerpt": excerpt});
@@ -38,7 +40,12 @@ fn with_context<T>(mode: Mode, then: impl FnOnce(&Context) -> T) -> T {
         "state": "new", "message": "`lane` is not assigned", "cwe": [], "location": place, "related": [],
         "evidence": [], "citations": [],
     });
-    then(&Context { mode, findings: &[serde_json::from_value(finding).unwrap()], exists: &exists })
+    then(&Context {
+        mode,
+        findings: &[serde_json::from_value(finding).unwrap()],
+        exists: &exists,
+        locate: &locate,
+    })
 }
 
 /// As `phrases.tsv` has it.
@@ -82,9 +89,16 @@ fn pasted_code_is_audited_as_it_was_pasted() {
         name: name.map(str::to_owned),
         text: text.to_owned(),
     };
-    assert_eq!(scope("rate := litres / 0;"), snippet(None, "rate := litres / 0;\n"));
-    assert_eq!(scope("/* exit */\r\nint a;"), snippet(None, "/* exit */\nint a;\n"));
-    assert_eq!(scope("is this safe?\neval(x)\ny = 1"), snippet(None, "eval(x)\ny = 1\n"));
+    let wrapped = "PROGRAM Pasted rate := litres / 0;\nEND_PROGRAM\n";
+    assert_eq!(scope("rate := litres / 0;"), snippet(Some("fragment.st"), wrapped));
+    let wrapped = "module pasted; always @(*) begin y = a; end\nendmodule\n";
+    assert_eq!(scope("always @(*) begin y = a; end"), snippet(Some("fragment.sv"), wrapped));
+    assert_eq!(scope("/* exit */\r\nint a;"), snippet(Some("snippet.c"), "/* exit */\nint a;\n"));
+    assert_eq!(
+        scope("is this safe?\n  eval(x)\n  y = 1"),
+        snippet(Some("snippet.py"), "  eval(x)\n  y = 1\n")
+    );
+    assert_eq!(routed("roses are red\nviolets are blue", Mode::Audit), "declined");
     assert_eq!(scope("check:\n```python\neval(x)\n```"), snippet(Some("snippet.py"), "eval(x)\n"));
     let diff = "--- a/a.v\n+++ b/a.v\n@@ -1 +1 @@\n-a\n+b\n \n";
     assert_eq!(scope(diff), Scope::Change(".".into(), Change::PatchText(diff.to_owned())));

@@ -59,6 +59,21 @@ pub const ORDINARY: &str =
 /// What stands before a path.
 pub const BEFORE_A_PATH: &str = "^(audit|review|check|scan|dedup|lint|fix|in|at|of|under|and)$";
 
+/// Places in a sentence where a word can only be the name of a file or a folder.
+pub const OBJECTS: [&str; 6] = [
+    r"^(?:audit|review|dedup|scan|lint|check) (\S+)(?:$| for | and | or | PATH)",
+    r"^(?:audit|review|dedup|scan|lint|check|look at) (?:the )?(\S+) (?:and|or) (?:the )?PATH",
+    r"\bthe (\S+) (?:folder|directory)\b",
+    r"^is (?:the )?(\S+) (?:ok|okay|safe|secure|clean)$",
+    r"\b(?:bugs|problems|issues|faults|errors|vuln\w*|clones|dupl\w+|code) (?:in|under) (?:the )?(\S+)$",
+    r"PATH (?:(?:and|or|plus|&|as well as) (?:the |my |our |also )*(\S+)|(\S+)(?:$| for | and | PATH))",
+];
+/// Or else it is one of these.
+pub const NO_OBJECT: &str = r"\w+ly|too|first|next|only|instead|then|general|tell|show|explain|list|report|repair|apply|let|say|see|make";
+pub const WITHIN: &str = r"\b(in|under|of|from) (the )?PATH";
+pub const AND_MORE: &str =
+    words!("PATH (and|plus) (the |all |my |our )*(everything|rest|others?|code|files|sources|project|repo)");
+
 // What is to be done with code.
 
 pub const AUDIT: &str = words!("(re-?)?audit|(re-?)?scan|lint|analy[sz](e|is)");
@@ -95,7 +110,7 @@ pub const CODE: &str = words!(
 );
 /// What may follow the name of a language that is meant as a kind of file, which it is not in "SQL injection".
 pub const AFTER_A_PROFILE: &str = any!(
-    "^(|only|from|profile|for|in|and|or|PATH)$",
+    "^(|only|from|profile|stuff|parts?|side|for|in|and|or|PATH)$",
     "^(code|files?|sources?|scripts?|programs?|logic|design|exports?|modules?)$"
 );
 pub const LEAVING_OUT: &str = words!(r"except|excluding|but not|apart from|skip\w*|ignor\w+|other than");
@@ -155,6 +170,8 @@ pub const ASKS: &str = starts!(
 pub const PLAIN_FOR_QUESTIONS: &str = any!(
     "why|explain|elaborate|come|tell|say|more|detail|details|further|bad|matter|exactly|that|not|was|flagged|reported",
 );
+pub const DECIDES: &str =
+    starts!(r"waive|dismiss|suppress|(close|ignore|mark) (it|that|this|#?\d+|(the )?(\w+ )?(finding|one))");
 pub const WHY: &str = starts!("why|explain|elaborate|how (come|so)|((tell me|say) )?more");
 pub const FINDING: &str = any!(
     r"\b(finding|issue|warning|error|problem|result|number|item|no|line) #?\d+|#\d+|false (positive|alarm)",
