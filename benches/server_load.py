@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Load a server on loopback: 50 clients send 1,000 jobs to three workers.
 
-Usage: server_load.py CORDON FOLDER [DATABASE]
+Usage: server_load.py CORDON FOLDER
 
-Each job is one of the folder's PLC or Verilog files of up to 64 kB, in turn, and goes to one of ten projects. DATABASE
-is the address of an empty PostgreSQL database. With it, each worker is a process with a data folder of its own, and one
-is killed when a quarter of the jobs are done. Without it, the server runs three workers on SQLite.
+Each job is one of the folder's PLC or Verilog files of up to 64 kB, in turn, and goes to one of ten projects. First
+the server runs three workers on SQLite. Under `.ci/with-postgres` there is a second round, on PostgreSQL: each worker
+is then a process with a data folder of its own, and one is killed when a quarter of the jobs are done.
 """
 
 import contextlib
@@ -104,10 +104,7 @@ def submit(client: Client, trees: list[bytes], first: int) -> list[float]:
     return times
 
 
-def main(cordon: Path, folder: Path, database: list[str]) -> None:
-    files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in SUFFIXES and path.is_file()]
-    files = [path for path in files if path.stat().st_size <= 64_000][:JOBS]
-    trees = [packed(path) for path in files]
+def measure(cordon: Path, trees: list[bytes], database: list[str]) -> None:
     shared = [f"--database={url}" for url in database]
     with contextlib.ExitStack() as running:
         own = f"--workers={0 if shared else WORKERS}"
@@ -135,14 +132,25 @@ def main(cordon: Path, folder: Path, database: list[str]) -> None:
         sys.exit("not every job has exactly one run")
     accepted = statistics.quantiles([each for client in sent for each in client.result()], n=100)
     again = sum(job["attempts"] > 1 for job in jobs)
-    print(f"{len(files)} files of {statistics.mean(path.stat().st_size for path in files) / 1000:.1f} kB on average")
-    print("| Database | Seconds | Jobs a second | Accepted in, median ms | 99th percentile | Begun twice | Runs |")
-    print("|---|---|---|---|---|---|---|")
     times = f"{seconds:.1f} | {JOBS / seconds:.0f} | {accepted[49]:.0f} | {accepted[98]:.0f}"
     print(f"| {'PostgreSQL' if shared else 'SQLite'} | {times} | {again} | {len(runs):,} |")
 
 
+def main(cordon: Path, folder: Path) -> None:
+    files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in SUFFIXES and path.is_file()]
+    files = [path for path in files if path.stat().st_size <= 64_000][:JOBS]
+    trees = [packed(path) for path in files]
+    print(f"{len(files)} files of {statistics.mean(path.stat().st_size for path in files) / 1000:.1f} kB on average")
+    print("| Database | Seconds | Jobs a second | Accepted in, median ms | 99th percentile | Begun twice | Runs |")
+    print("|---|---|---|---|---|---|---|")
+    measure(cordon, trees, [])
+    if url := os.environ.get("TEST_POSTGRES_URL"):
+        measure(cordon, trees, [f"{url}/postgres"])
+    else:
+        print("PostgreSQL was not measured: run this under .ci/with-postgres.")
+
+
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]), sys.argv[3:])
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]))

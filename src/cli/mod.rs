@@ -60,6 +60,8 @@ enum Command {
     Completions(manual::Arguments),
     #[command(name = crate::broker::COMMAND, hide = true)]
     Broker,
+    #[command(name = crate::server::worker::AUDITOR_COMMAND, hide = true)]
+    ServerAuditor,
     #[command(name = crate::mcp::server::WORKER_COMMAND, hide = true)]
     McpWorker,
     #[command(name = crate::repl::WORKER_COMMAND, hide = true)]
@@ -174,6 +176,7 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
     let command = match cli.command {
         Command::Config(command) => return config::run(command, &places),
         Command::Completions(arguments) => return manual::run(arguments, Cli::command()),
+        Command::ServerAuditor => return crate::server::worker::audit_orders().map(|()| Exit::Clean),
         Command::Broker => return Ok(cordon_airgap::serve().map(|()| Exit::Clean)?),
         Command::McpWorker => return crate::mcp::server::work().map(|()| Exit::Clean),
         Command::ReplWorker => return crate::repl::work().map(|()| Exit::Clean),
@@ -202,7 +205,7 @@ fn run(matches: &ArgMatches) -> Result<Exit> {
         Configured::Tui(arguments) => tui::run(&arguments, &config),
         Configured::Repl(arguments) => repl::run(arguments, &places),
         Configured::McpServer(arguments) => mcp::run(arguments),
-        Configured::Serve(arguments) => serve::run(arguments, &config, &places),
+        Configured::Serve(arguments) => serve::run(arguments, &config),
         Configured::Remote(command) => remote::run(command, &config),
         Configured::Bundle(command) => bundle::run(command, &config, &places),
         Configured::Doctor(arguments) => doctor::run(arguments, &config, &places),

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::Exit;
 use super::terminal::{self, Output};
-use crate::config::{Config, Places, ServeSettings};
+use crate::config::{Config, ServeSettings};
 use crate::daemon::duty::Bell;
 use crate::error::{Error, Result};
 use crate::report::{columns, json_text};
-use crate::server::worker::{self, Crew};
+use crate::server::worker::Crew;
 use crate::server::{self, Log};
 use crate::store::Store;
 
@@ -60,8 +60,6 @@ enum Command {
     Openapi,
     /// List every method and path that the server answers
     Routes(Output),
-    #[command(name = worker::AUDITOR_COMMAND, hide = true)]
-    Auditor { room: PathBuf },
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -70,7 +68,7 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
         .map_err(|_| "it must be an address and a port, such as 127.0.0.1:8750")
 }
 
-pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exit> {
+pub fn run(arguments: Arguments, config: &Config) -> Result<Exit> {
     let Arguments { command, listen, url, tls_cert, tls_key, behind_proxy, database, worker, seats, name } =
         arguments;
     let own = config.settings.serve.clone();
@@ -121,7 +119,6 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
                 columns(routes.into_iter().map(<[_; 2]>::from).map(Vec::from), "")
             })?;
         }
-        Some(Command::Auditor { room }) => worker::audit_orders(Config::load(places)?, &room)?,
     }
     Ok(Exit::Clean)
 }

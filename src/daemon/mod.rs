@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 pub use supervisor::supervise;
-pub use worker::{orders, work};
+pub use worker::work;
 
 use crate::config::Config;
 use crate::error::{At, Result};
@@ -112,11 +112,11 @@ fn call(config: &Config, call: &Call) -> Option<Running> {
 }
 
 /// The socket and the workers' pipes both carry one JSON value a line.
-pub fn write_line(to: &mut impl Write, value: &impl Serialize) -> std::io::Result<()> {
+fn write_line(to: &mut impl Write, value: &impl Serialize) -> std::io::Result<()> {
     to.write_all(format!("{}\n", serde_json::to_string(value)?).as_bytes()).and_then(|()| to.flush())
 }
 
-pub fn read_line<T: serde::de::DeserializeOwned>(from: &mut impl BufRead) -> Option<T> {
+fn read_line<T: serde::de::DeserializeOwned>(from: &mut impl BufRead) -> Option<T> {
     let mut line = String::new();
     from.read_line(&mut line).ok().and_then(|_| serde_json::from_str(&line).ok())
 }

@@ -3,8 +3,6 @@
 use std::io;
 use std::sync::mpsc;
 
-use serde::de::DeserializeOwned;
-
 use super::{read_line, write_line};
 use crate::audit::{Request, Session, model};
 use crate::config::Config;
@@ -18,23 +16,18 @@ use crate::store::{Claim, Store, Work};
 pub fn work(config: &Config, options: model::Options) -> Result<()> {
     let mut session = Session::start(config, options, &())?;
     session.confine([]);
-    for claim in orders::<Claim>() {
+    let (claims, next) = mpsc::channel::<Claim>();
+    std::thread::spawn(move || {
+        while read_line(&mut io::stdin().lock()).is_some_and(|claim| claims.send(claim).is_ok()) {}
+        // The supervisor is gone. The next one queues the job again.
+        std::process::exit(0);
+    });
+    for claim in next {
         let result = run(&session, &claim.work);
         Store::open(&config.data)?.finish(&claim, result)?;
         write_line(&mut io::stdout(), &claim.job).at("standard output")?;
     }
     Ok(())
-}
-
-/// Each line of standard input. When that closes the supervisor is gone, and this process ends at once: the job is
-/// queued again for another.
-pub fn orders<T: DeserializeOwned + Send + 'static>() -> mpsc::Receiver<T> {
-    let (orders, next) = mpsc::channel();
-    std::thread::spawn(move || {
-        while read_line(&mut io::stdin().lock()).is_some_and(|order| orders.send(order).is_ok()) {}
-        std::process::exit(0);
-    });
-    next
 }
 
 fn run(session: &Session, work: &Work) -> Result<Report> {

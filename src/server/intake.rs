@@ -151,12 +151,13 @@ fn without_foreign_waivers(mut report: Report, profile: &Profile) -> Report {
     report
 }
 
-/// An audit with fewer rules than the project asks for, or that let the tree leave files out, is not of the whole.
+/// An audit with fewer rules than the project asks for, or that left files out, is not of the whole.
 fn runs_every_rule(report: &Report, profile: &Profile) -> bool {
     let wanted = Selection { select: profile.select.clone(), ignore: profile.ignore.clone() };
     let ran = Selection { select: report.settings.select.clone(), ignore: report.settings.ignore.clone() };
     let excludes = report.settings.project.iter().any(|asked| asked.key == "exclude" && asked.honoured);
     (profile.trust_tree || !excludes)
+        && report.settings.profiles.is_empty()
         && catalogue::rules().filter(|rule| wanted.includes(rule)).all(|rule| ran.includes(rule))
 }
 

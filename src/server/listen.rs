@@ -30,6 +30,9 @@ use crate::{catalogue, files};
 /// The longest silence in the middle of a request.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// How long a connection stays open between two requests. It is longer than proxies and clients keep theirs.
+const IDLE: Duration = Duration::from_secs(180);
+
 const SMALL_BODY_BYTES: usize = 64 << 10;
 
 /// Rendering an uploaded report recurses as deep as its JSON is nested.
@@ -140,7 +143,8 @@ async fn answer(app: Shared, listener: TcpListener, tls: Option<RustlsConfig>) -
         .layer(middleware::from_fn_with_state(app, finish))
         .with_state(app);
     let service = router.into_make_service_with_connect_info::<SocketAddr>();
-    let server = axum_server::from_tcp(listener)?.first_request_timeout(PATIENCE);
+    let mut server = axum_server::from_tcp(listener)?.first_request_timeout(PATIENCE).http1_only();
+    server.http_builder().http1().header_read_timeout(IDLE);
     match tls {
         Some(tls) => server.acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor)).serve(service).await,
         None => server.acceptor(NoDelayAcceptor).serve(service).await,

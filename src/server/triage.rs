@@ -1,10 +1,12 @@
 //! Choosing findings and deciding on them, for the API and the UI.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::access::Scope;
-use crate::error::Result;
+use crate::config::parse_word;
+use crate::error::{Error, Result};
 use crate::report::WaiverKind;
 use crate::store::{Listed, Store, decision};
 
@@ -12,9 +14,9 @@ use crate::store::{Listed, Store, decision};
 #[derive(Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Choice {
-    /// open, waived, closed or fixed.
+    /// Of open, waived, closed and fixed, with commas.
     pub standing: Option<String>,
-    /// critical, high, medium or low.
+    /// Of critical, high, medium and low, with commas.
     pub severity: Option<String>,
     /// Text that its id, rule, path or message holds.
     pub text: Option<String>,
@@ -25,17 +27,16 @@ pub struct Choice {
 impl Choice {
     /// Returns how many there are in all, and at most `limit` of them. A slip must not pass for an empty list.
     pub fn apply(&self, mut findings: Vec<Listed>, limit: usize) -> Result<(usize, Vec<Listed>)> {
-        fn word<T: serde::de::DeserializeOwned>(given: &Option<String>) -> Result<Option<T>> {
-            let parsed =
-                given.as_deref().filter(|word| !word.is_empty()).map(crate::config::parse_word).transpose();
-            parsed.map_err(|cause| crate::error::Error::Usage(cause.to_string()))
+        fn words<T: DeserializeOwned>(given: &Option<String>) -> Result<Vec<T>> {
+            let words = given.iter().flat_map(|list| list.split_terminator(','));
+            words.map(|word| parse_word(word).map_err(|cause| Error::Usage(cause.to_string()))).collect()
         }
-        let (standing, severity) = (word(&self.standing)?, word(&self.severity)?);
+        let (standings, severities) = (words(&self.standing)?, words(&self.severity)?);
         let text = self.text.as_deref().unwrap_or_default().trim().to_lowercase();
         findings.retain(|Listed { entry, standing: own, .. }| {
             let texts = [&entry.id, &entry.rule, &entry.location.path, &entry.message];
-            standing.is_none_or(|wanted| *own == wanted)
-                && severity.is_none_or(|wanted| entry.severity == wanted)
+            (standings.is_empty() || standings.contains(own))
+                && (severities.is_empty() || severities.contains(&entry.severity))
                 && texts.iter().any(|own| own.to_lowercase().contains(&text))
         });
         Ok((

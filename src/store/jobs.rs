@@ -87,8 +87,18 @@ pub struct Lease {
     pub seconds: i64,
 }
 
+impl JobState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Finished => "finished",
+        }
+    }
+}
+
 impl Claim {
-    fn read(row: &Row) -> Result<Self> {
+    pub(super) fn read(row: &Row) -> Result<Self> {
         Ok(Self { job: row.get(0)?, attempt: row.get(1)?, work: row.json(2)? })
     }
 }

@@ -44,6 +44,9 @@ pub struct Worker {
     /// The hidden subcommand that calls [`serve`].
     command: &'static str,
     setup: Setup,
+    /// Variables of this process that the worker must not have.
+    pub withheld: Vec<&'static str>,
+    pub threads: usize,
     orders: Orders,
     running: Option<(Child, BufReader<ChildStdout>)>,
 }
@@ -65,7 +68,8 @@ impl Orders {
 impl Worker {
     /// No process is started yet.
     pub fn new(command: &'static str, setup: Setup) -> Self {
-        Self { command, setup, orders: Orders::default(), running: None }
+        let (withheld, threads) = (Vec::new(), rayon::current_num_threads());
+        Self { command, setup, withheld, threads, orders: Orders::default(), running: None }
     }
 
     pub fn orders(&self) -> Orders {
@@ -81,11 +85,12 @@ impl Worker {
         self.end();
         let mut program = Command::new(std::env::current_exe().at("this program")?);
         program.arg(self.command).stdin(Stdio::piped()).stdout(Stdio::piped());
+        self.withheld.iter().for_each(|name| _ = program.env_remove(name));
         crate::platform::keep_from_ctrl_c(&mut program);
         let mut child = program.spawn().at("this program")?;
         *self.orders.pipe() = child.stdin.take();
         self.running = child.stdout.take().map(|events| (child, BufReader::new(events)));
-        let started = self.exchange(&(self.setup.clone(), rayon::current_num_threads()), watcher);
+        let started = self.exchange(&(self.setup.clone(), self.threads), watcher);
         // What was pulled once is there for the next process.
         self.setup.options.pull = None;
         started.inspect_err(|_| _ = self.end())

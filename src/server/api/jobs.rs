@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -21,7 +21,7 @@ pub fn routes() -> OpenApiRouter<Shared> {
     OpenApiRouter::new()
         .routes(routes!(list_all_jobs))
         .routes(routes!(list_jobs, submit_tree))
-        .routes(routes!(get_job))
+        .routes(routes!(get_job, cancel_job))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -66,10 +66,22 @@ impl JobView {
     }
 
     /// Newest first.
-    pub fn list(store: &Store, projects: &[String], page: Page) -> Result<Vec<Self>> {
-        let jobs = merged(projects, page, |name| store.project_jobs(name, page), |job| job.id)?;
+    pub fn list(
+        store: &Store,
+        projects: &[String],
+        state: Option<JobState>,
+        page: Page,
+    ) -> Result<Vec<Self>> {
+        let jobs = merged(projects, page, |name| store.project_jobs(name, state, page), |job| job.id)?;
         jobs.into_iter().map(|job| Self::of(store, job)).collect()
     }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OnlyState {
+    #[param(inline)]
+    state: Option<JobState>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -78,23 +90,28 @@ struct Jobs {
 }
 
 /// The jobs of all the token's projects
-#[utoipa::path(get, path = "/api/v1/jobs", tag = "jobs", params(OnlyProject, Page),
+#[utoipa::path(get, path = "/api/v1/jobs", tag = "jobs", params(OnlyProject, OnlyState, Page),
     responses((status = 200, body = Jobs, description = "Newest first")))]
 async fn list_all_jobs(
     known: Known,
     Query(only): Query<OnlyProject>,
+    Query(OnlyState { state }): Query<OnlyState>,
     Query(page): Query<Page>,
 ) -> Answer<Json<Jobs>> {
     let projects = known.projects(only.project.as_deref())?;
-    Ok(Json(Jobs { jobs: known.store(move |store, _| JobView::list(store, &projects, page)).await? }))
+    Ok(Json(Jobs { jobs: known.store(move |store, _| JobView::list(store, &projects, state, page)).await? }))
 }
 
 /// A project's jobs
-#[utoipa::path(get, path = "/api/v1/projects/{project}/jobs", tag = "jobs", params(("project" = String, Path), Page),
+#[utoipa::path(get, path = "/api/v1/projects/{project}/jobs", tag = "jobs", params(("project" = String, Path), OnlyState, Page),
     responses((status = 200, body = Jobs, description = "Newest first")))]
-async fn list_jobs(Access(scope): Viewer, Query(page): Query<Page>) -> Answer<Json<Jobs>> {
-    let jobs =
-        scope.store(move |store, scope| JobView::list(store, std::slice::from_ref(&scope.project), page));
+async fn list_jobs(
+    Access(scope): Viewer,
+    Query(OnlyState { state }): Query<OnlyState>,
+    Query(page): Query<Page>,
+) -> Answer<Json<Jobs>> {
+    let jobs = scope
+        .store(move |store, scope| JobView::list(store, std::slice::from_ref(&scope.project), state, page));
     Ok(Json(Jobs { jobs: jobs.await? }))
 }
 
@@ -124,4 +141,16 @@ async fn get_job(Access(scope): Viewer, Path((_project, job)): Path<(String, i64
         .store(move |store, scope| JobView::of(store, store.project_job(&scope.project, job)?))
         .await
         .map(Json)
+}
+
+/// Cancel a job that waits or runs (reviewer)
+#[utoipa::path(delete, path = "/api/v1/projects/{project}/jobs/{job}", tag = "jobs",
+    params(("project" = String, Path), ("job" = i64, Path)),
+    responses((status = 204, description = "It counts as failed")))]
+async fn cancel_job(
+    Access(scope): Reviewer,
+    Path((_project, job)): Path<(String, i64)>,
+) -> Answer<StatusCode> {
+    scope.store(move |store, scope| store.cancel(&scope.actor, &scope.project, job)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

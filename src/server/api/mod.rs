@@ -34,7 +34,7 @@ const REFUSALS: [(&str, &str); 9] = [
     ("401", "There is no token, or it is unknown, revoked or expired"),
     ("403", "The token's role does not allow this"),
     ("404", "There is no such thing, or none that this token may know of"),
-    ("409", "The name is taken"),
+    ("409", "The name is taken, or the job has finished"),
     ("413", "The body is too large"),
     ("415", "The body is not JSON"),
     ("422", "What was sent is refused"),

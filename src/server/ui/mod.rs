@@ -107,6 +107,7 @@ fn guarded() -> Pages {
         .get("/projects/{project}", projects::show)
         .get("/projects/{project}/runs/{run}", projects::run)
         .get("/projects/{project}/runs/{run}/report", projects::download)
+        .post("/projects/{project}/jobs/{job}/cancel", projects::cancel)
         .get("/projects/{project}/log", projects::log)
         .get("/projects/{project}/export", projects::export)
         .get("/projects/{project}/upload", projects::upload_form)

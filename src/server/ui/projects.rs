@@ -15,8 +15,8 @@ use crate::server::downloads::{self, Wanted};
 use crate::server::failure::Answer;
 use crate::server::intake::{self, Remarks};
 use crate::server::tree;
-use crate::store::Store;
 use crate::store::shared::{EventScope, Page};
+use crate::store::{JobState, Store};
 
 /// How many runs a trend shows, in the list of projects and on a project's own page.
 const SHORT_TREND: u32 = 20;
@@ -58,8 +58,20 @@ pub async fn overview(known: Known) -> Answer<Response> {
 pub async fn queue(known: Known, Query(form): Query<Fields>, Query(part): Query<Page>) -> Answer<Response> {
     let only = form.text("project");
     let projects = known.projects(only.as_deref())?;
-    let jobs = known.store(move |store, _| JobView::list(store, &projects, part)).await?;
-    page(&known, "queue.html", json!({"jobs": jobs, "only": only, "limit": part.limit()})).await
+    let jobs = known.store(move |store, _| {
+        // In a long queue, those that run are not among the newest.
+        let mut jobs = JobView::list(store, &projects, None, part)?;
+        let last = (jobs.len() as i64 == part.limit()).then(|| jobs.last().map(|job| job.id)).flatten();
+        jobs.retain(|job| job.state != JobState::Running);
+        jobs.splice(..0, JobView::list(store, &projects, Some(JobState::Running), Page::default())?);
+        Ok(json!({"jobs": jobs, "last": last, "only": only}))
+    });
+    page(&known, "queue.html", jobs.await?).await
+}
+
+pub async fn cancel(Access(scope): Reviewer, Path((_, job)): Path<(String, i64)>) -> Answer<Redirect> {
+    scope.store(move |store, scope| store.cancel(&scope.actor, &scope.project, job)).await?;
+    Ok(Redirect::to("/queue"))
 }
 
 pub async fn show(Access(scope): Viewer, Query(part): Query<Page>) -> Answer<Response> {

@@ -1,42 +1,36 @@
 //! A worker's handle on its sealed process.
 
-use std::fs;
-use std::io::{self, BufReader};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use super::AUDITOR_COMMAND;
 use super::room::{self, Room};
 use super::sealed::{Order, Reply};
+use crate::audit::model;
 use crate::config::Config;
-use crate::daemon::{read_line, write_line};
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::store::Store;
-use crate::store::shared::{Profile, Project};
+use crate::store::shared::{DocumentKind, Profile, Project};
+use crate::worker::{Setup, Worker};
 
 /// What the worker may have been given, and the process that reads audited code must not have.
 const SECRET_VARIABLES: [&str; 4] =
     ["CORDON_DATABASE", "PGPASSWORD", "CORDON_SERVER_TOKEN", "CORDON_KEY_PASSWORD"];
 
 pub struct Auditor {
-    child: Child,
-    replies: Receiver<Reply>,
+    process: Worker,
     room: Room,
-    /// The project, as it was when this started.
+    order: Order,
+    /// The project, as it was when this was made.
     serves: (String, i64),
-    profile: Profile,
-}
-
-pub enum Progress {
-    Working,
-    Answered(Reply),
-    Ended(String),
 }
 
 impl Auditor {
-    pub fn start(config: &Config, workers: usize, store: &Store, project: &Project) -> Result<Self> {
-        let room = Room::new(config, &project.uid)?;
+    pub fn new(config: &Config, workers: usize, store: &Store, project: &Project) -> Result<Self> {
+        let (room, profile) = (Room::new(config, &project.uid)?, &project.profile);
         for document in store.documents(&project.name)? {
             let folder = room::documents(room.path(), document.kind);
             let content = store.document(&project.name, document.kind, &document.name)?;
@@ -44,60 +38,67 @@ impl Auditor {
                 .and_then(|()| fs::write(folder.join(&document.name), content))
                 .at(&folder)?;
         }
-        let mut command = Command::new(std::env::current_exe().at("this program")?);
-        command
-            .args(["serve", AUDITOR_COMMAND])
-            .arg(room.path())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        if !config.layers.locks("threads") {
-            // Workers that each took every core would slow one another down.
-            command.arg(format!("--threads={}", rayon::current_num_threads().div_ceil(workers)));
-        }
-        SECRET_VARIABLES
-            .iter()
-            .chain(&crate::forge::TOKEN_VARIABLES)
-            .for_each(|name| _ = command.env_remove(name));
-        let mut child = command.spawn().at("this program")?;
-        let (mut output, (send, replies)) = (child.stdout.take().map(BufReader::new), mpsc::channel());
-        std::thread::spawn(move || {
-            while output.as_mut().and_then(read_line).is_some_and(|reply| send.send(reply).is_ok()) {}
-        });
-        let (serves, profile) = ((project.uid.clone(), project.revision), project.profile.clone());
-        Ok(Self { child, replies, room, serves, profile })
+        let options = model::Options { no_model: profile.no_model, ..Default::default() };
+        let setup = Setup { options, settings: settings(profile, room.path())?, writable: Vec::new() };
+        let mut process = Worker::new(AUDITOR_COMMAND, setup);
+        process.withheld = [&SECRET_VARIABLES[..], &crate::forge::TOKEN_VARIABLES].concat();
+        // Workers that each took every core would slow one another down.
+        process.threads = process.threads.div_ceil(workers);
+        let order = Order { room: room.path().to_owned(), may_trust: profile.trust_tree };
+        Ok(Self { process, room, order, serves: (project.uid.clone(), project.revision) })
     }
 
-    /// One that died while idle is no job's fault.
-    pub fn can_serve(&mut self, project: &Project) -> bool {
+    pub fn serves(&self, project: &Project) -> bool {
         (&self.serves.0, self.serves.1) == (&project.uid, project.revision)
-            && matches!(self.child.try_wait(), Ok(None))
     }
 
-    pub fn begin(&mut self, job: i64, tree: &[u8]) -> Result<()> {
+    /// At each `beat` it asks whether to go on, and if not, ends the process. An error is a failure that another try
+    /// may not meet.
+    pub fn audit(&mut self, tree: Vec<u8>, beat: Duration, mut go_on: impl FnMut() -> bool) -> Result<Reply> {
         let archive = room::archive(self.room.path());
         // The sealed process may write here, so nothing that is here already is written through.
-        let written =
-            fs::File::create_new(&archive).and_then(|mut file| io::Write::write_all(&mut file, tree));
-        written.at(&archive)?;
-        let order = Order { job, profile: self.profile.clone() };
-        self.child.stdin.iter_mut().try_for_each(|input| write_line(input, &order)).at("the sealed process")
-    }
-
-    pub fn wait(&mut self, patience: Duration) -> Progress {
-        match self.replies.recv_timeout(patience) {
-            Ok(reply) => Progress::Answered(reply),
-            Err(RecvTimeoutError::Timeout) => Progress::Working,
-            Err(RecvTimeoutError::Disconnected) => {
-                let status = self.child.kill().and_then(|()| self.child.wait());
-                Progress::Ended(status.map_or_else(|cause| cause.to_string(), |status| status.to_string()))
+        File::create_new(&archive).and_then(|mut file| file.write_all(&tree)).at(&archive)?;
+        drop(tree);
+        let (Self { process, order, .. }, (working, ended)) = (self, mpsc::channel::<()>());
+        let orders = process.orders();
+        std::thread::scope(|scope| {
+            let ask = move || {
+                let _working = working;
+                match process.start(&()) {
+                    // Such as a model that is not installed.
+                    Err(Error::Worker(cause)) => Ok(Err(cause)),
+                    started => started.and_then(|()| process.ask(order, &())),
+                }
+            };
+            let asking = scope.spawn(ask);
+            while ended.recv_timeout(beat) == Err(RecvTimeoutError::Timeout) {
+                if !go_on() {
+                    orders.close();
+                }
             }
-        }
+            asking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 }
 
-impl Drop for Auditor {
-    fn drop(&mut self) {
-        // It may have ended already.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
+/// What a profile sets, as settings. They win over this machine's own, and its site policy wins over both.
+fn settings(profile: &Profile, room: &Path) -> Result<toml::Table> {
+    let own_personas = room::documents(room, DocumentKind::Personas);
+    let persona = |name: &String| {
+        let mut own = own_personas.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let own = own.find(|file| file.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name)));
+        own.map_or(name.clone(), |file| file.to_string_lossy().into_owned())
+    };
+    let personas = profile.personas.iter().map(persona).collect();
+    // The rest of a profile's keys are those of the settings.
+    let profile_s_own =
+        Profile { personas, trust_tree: false, no_model: false, import_keys: Vec::new(), ..profile.clone() };
+    let mut settings =
+        toml::Table::try_from(profile_s_own).map_err(|cause| Error::Server(cause.to_string()))?;
+    settings
+        .retain(|_, value| value.as_bool() != Some(false) && !value.as_array().is_some_and(Vec::is_empty));
+    // A folder that this machine trusts may hold the data folder, and that says nothing of what others send.
+    let trusted = Vec::from_iter(profile.trust_tree.then(|| room.to_string_lossy().into_owned()));
+    settings.insert("trusted".to_owned(), trusted.into());
+    Ok(settings)
 }

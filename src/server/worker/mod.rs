@@ -9,7 +9,7 @@ mod sealed;
 
 use std::time::{Duration, Instant};
 
-use auditor::{Auditor, Progress};
+use auditor::Auditor;
 pub use sealed::audit_orders;
 
 use super::{Log, intake};
@@ -19,8 +19,8 @@ use crate::error::{Error, Result};
 use crate::report::Report;
 use crate::store::{Claim, Lease, Location, Store, Work};
 
-/// The hidden subcommand of `serve` that runs the sealed process.
-pub const AUDITOR_COMMAND: &str = "auditor";
+/// The hidden subcommand that runs the sealed process.
+pub const AUDITOR_COMMAND: &str = "server-auditor";
 
 /// One machine's workers.
 pub struct Crew<'a> {
@@ -68,7 +68,7 @@ enum Ending {
     Failed(String),
     /// Another try may go better.
     Crashed(String),
-    /// The job has passed to another worker, or its project is gone.
+    /// The job has passed to another worker or was cancelled, or its project is gone.
     Void,
 }
 
@@ -98,30 +98,32 @@ impl Seat<'_> {
             return Ok(Ending::Void);
         };
         let (project, Crew { config, settings, .. }) = (store.project(project)?, self.crew);
-        let kept = self.auditor.take().and_then(|mut auditor| auditor.can_serve(&project).then_some(auditor));
-        let mut auditor =
-            kept.map_or_else(|| Auditor::start(config, settings.workers, store, &project), Ok)?;
-        auditor.begin(claim.job, &tree)?;
-        drop(tree);
+        let kept = self.auditor.take().filter(|auditor| auditor.serves(&project));
+        let mut auditor = kept.map_or_else(|| Auditor::new(config, settings.workers, store, &project), Ok)?;
         let limit = Duration::from_secs(settings.job_seconds.get().into());
-        let (began, beat) = (Instant::now(), Duration::from_secs(self.lease.seconds as u64) / 3);
-        loop {
-            match auditor.wait(beat.min(limit)) {
-                Progress::Answered(Ok(report)) => {
-                    self.auditor = Some(auditor);
-                    let checked = intake::checked(*report).map(Box::new);
-                    return Ok(
-                        checked.map_or_else(|cause| Ending::Failed(cause.to_string()), Ending::Reported)
-                    );
+        let (began, beat, mut stop) =
+            (Instant::now(), Duration::from_secs(self.lease.seconds as u64) / 3, None);
+        let reply = auditor.audit(tree, beat.min(limit), || {
+            stop = stop.take().or_else(|| match store.renew(claim, self.lease.seconds) {
+                Ok(true) if began.elapsed() < limit => None,
+                Ok(true) => {
+                    Some(Ending::Failed(format!("it took longer than the limit of {} s", limit.as_secs())))
                 }
-                Progress::Answered(Err(cause)) => return Ok(Ending::Failed(cause)),
-                Progress::Ended(how) => return Ok(Ending::Crashed(how)),
-                Progress::Working if began.elapsed() >= limit => {
-                    return Ok(Ending::Failed(format!("it was stopped after {} seconds", limit.as_secs())));
-                }
-                Progress::Working if !store.renew(claim, self.lease.seconds)? => return Ok(Ending::Void),
-                Progress::Working => {}
+                Ok(false) => Some(Ending::Void),
+                Err(cause) => Some(Ending::Crashed(cause.to_string())),
+            });
+            stop.is_none()
+        });
+        if let Some(ending) = stop {
+            return Ok(ending);
+        }
+        match reply? {
+            Ok(report) => {
+                self.auditor = Some(auditor);
+                let checked = intake::checked(*report).map(Box::new);
+                Ok(checked.map_or_else(|cause| Ending::Failed(cause.to_string()), Ending::Reported))
             }
+            Err(cause) => Ok(Ending::Failed(cause)),
         }
     }
 }

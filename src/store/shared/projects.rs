@@ -43,6 +43,13 @@ pub struct Profile {
     pub import_keys: Vec<String>,
 }
 
+impl Profile {
+    /// What decides the findings of the rules.
+    fn checks(&self) -> (&[String], &[String], bool) {
+        (&self.select, &self.ignore, self.trust_tree)
+    }
+}
+
 /// The findings that have not been fixed.
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Tally {
@@ -156,6 +163,10 @@ impl Store {
     pub fn set_profile(&mut self, actor: &str, project: &str, profile: &Profile) -> Result<()> {
         let json = serde_json::to_string(profile)?;
         self.revise(actor, project, "changed the profile", &json, |store| {
+            let old = store.project(project)?;
+            if old.doubt.is_none() && old.profile.checks() != profile.checks() {
+                store.set_doubt(project, Some("its checks have changed since the last audit"))?;
+            }
             store.database.execute("UPDATE projects SET profile = ?1 WHERE name = ?2", &[&json, &project])
         })
     }
@@ -247,7 +258,7 @@ impl Store {
         project: &str,
         action: &str,
         detail: &str,
-        change: impl FnOnce(&Self) -> Result<T>,
+        change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<()> {
         self.atomically(&subject_of(project), |store| {
             let sql = "UPDATE projects SET revision = revision + 1 WHERE name = ?1";

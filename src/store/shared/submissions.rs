@@ -1,10 +1,10 @@
 //! The server's use of the queue: a job carries its tree, and ends in the same transaction as its run is recorded.
 
 use super::runs::Turn;
-use super::{Delivery, Notice, Page, missing, subject_of};
+use super::{Delivery, EventScope, Notice, Page, missing, subject_of};
 use crate::error::{Error, Result};
 use crate::report::Report;
-use crate::store::{Claim, Job, JobOutcome, Store, Work};
+use crate::store::{Claim, Job, JobOutcome, JobState, Store, Work};
 
 impl Store {
     /// Returns the job.
@@ -82,9 +82,23 @@ impl Store {
         })
     }
 
-    pub fn project_jobs(&self, project: &str, page: Page) -> Result<Vec<Job>> {
-        let clause = "WHERE project = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3";
-        self.select_jobs(clause, &[&project, &page.before(), &page.limit()])
+    /// A worker that has it stops when it next renews its lease.
+    pub fn cancel(&mut self, actor: &str, project: &str, job: i64) -> Result<()> {
+        self.atomically(&subject_of(project), |store| {
+            store.project_job(project, job)?;
+            // The update holds the row, so that no worker takes it meanwhile.
+            let sql = "UPDATE jobs SET attempt = attempt WHERE id = ?1 AND state != 'finished' RETURNING id, attempt, work";
+            let claim = store.database.one(sql, &[&job], Claim::read)?;
+            let claim = claim.ok_or_else(|| Error::Taken(format!("job {job} has finished already")))?;
+            store.log(actor, EventScope::Project(project), "cancelled the job", &job.to_string())?;
+            store.fail_submitted(&claim, &format!("{actor} cancelled it"))
+        })
+    }
+
+    pub fn project_jobs(&self, project: &str, state: Option<JobState>, page: Page) -> Result<Vec<Job>> {
+        let clause =
+            "WHERE project = ?1 AND (state = ?2 OR ?2 IS NULL) AND id < ?3 ORDER BY id DESC LIMIT ?4";
+        self.select_jobs(clause, &[&project, &state.map(JobState::name), &page.before(), &page.limit()])
     }
 
     pub fn project_job(&self, project: &str, id: i64) -> Result<Job> {

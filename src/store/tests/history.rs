@@ -51,6 +51,11 @@ fn only_a_complete_audit_of_the_whole_gives_green(location: &Location) {
     ] {
         assert_eq!(store.receive("line", report(&files), whole), light, "{files:?}");
     }
+    assert_eq!(store.receive("line", report(&[("b.st", "")]), true), Green);
+    store
+        .set_profile("ada", "line", &Profile { select: vec!["all".to_owned()], ..Profile::default() })
+        .unwrap();
+    assert_eq!(store.project("line").unwrap().light, Yellow);
 }
 
 fn a_late_report_or_a_review_takes_nothing_away(location: &Location) {

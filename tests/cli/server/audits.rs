@@ -138,6 +138,21 @@ fn a_tree_that_cannot_be_audited_is_never_green() {
 }
 
 #[test]
+fn a_tree_s_file_list_reads_nothing_of_the_server_s() {
+    let server = Server::start();
+    server.site.write("own.v", CLEAN);
+    let list = format!("own.v\n{}\n", server.site.path("own.v").display());
+    let report = server
+        .admin
+        .audit("line", &[("all.f", &list), (".cordon-submission.json", r#"{"named": ["all.f"]}"#)]);
+    let mut files = report["files"].as_array().unwrap().iter();
+    assert!(
+        report["complete"] == false && files.all(|file| file["path"] == "all.f" || file["sha256"].is_null()),
+        "{report}"
+    );
+}
+
+#[test]
 fn each_project_has_its_own_checks_and_guidelines() {
     // The server's own trust in a folder says nothing of the trees that are unpacked beneath it.
     let server = Server::with("trusted = [\"/\"]", "");

@@ -252,7 +252,8 @@ fn every_route_needs_its_own_kind_of_credential_and_every_form_its_token() {
 fn a_viewer_changes_nothing_and_a_reviewer_no_setting() {
     let server = Server::start();
     let things = furnish(&server, "line", MARK, "otto", "ours.md");
-    let reviewing = ["/runs", "/jobs", "/imports", "/upload", "/decision", "/decisions", "/comments"];
+    let reviewing =
+        ["/runs", "/jobs", "/imports", "/upload", "/decision", "/decisions", "/comments", "{job}", "/cancel"];
     for (role, name) in [("viewer", "vera"), ("reviewer", "rene"), ("admin", "adam")] {
         let (session, token) = (server.member(name, "line", role), server.token(name, "line", role));
         for route in Route::all(&server).iter().filter(|route| route.method != "GET") {

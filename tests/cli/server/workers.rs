@@ -125,7 +125,7 @@ fn a_job_that_takes_too_long_fails() {
     let (_silent, stuck) = silent_endpoint();
     let server = Server::with(&format!("{stuck}serve.job_seconds = 1"), "");
     let job = server.admin.finished("line", server.admin.submit("line", "", &[("a.st", DIVISION)]));
-    assert_eq!(job["failure"], "it was stopped after 1 seconds");
+    assert_eq!(job["failure"], "it took longer than the limit of 1 s");
 }
 
 #[cfg(target_os = "linux")]
@@ -148,6 +148,23 @@ fn the_process_that_reads_the_code_is_sealed_and_has_no_database() {
     // Its death between two jobs costs neither anything.
     server.site.sh(&format!("kill -9 {child}"));
     assert_eq!(server.admin.audit("line", &[("a.v", CLEAN)])["verdict"], "green");
+}
+
+#[test]
+fn a_job_can_be_cancelled_while_it_waits_or_runs() {
+    let (_silent, stuck) = silent_endpoint();
+    let mut server = Server::with(&format!("{stuck}serve.lease_seconds = 3"), "");
+    assert_eq!(server.admin.audit("line", &[("a.v", CLEAN)])["verdict"], "green");
+    let [running, waiting] = [(); 2].map(|()| server.admin.submit("line", "", &[("a.st", DIVISION)]));
+    wait_until("one is taken", || server.admin.read("jobs?state=running")["jobs"][0]["id"] == running);
+    server.admin_session.form(&format!("/projects/line/jobs/{waiting}/cancel"), &[]).expect(303);
+    let cancel =
+        || server.admin.json("DELETE", &format!("/api/v1/projects/line/jobs/{running}"), Value::Null).status;
+    assert_eq!([cancel(), cancel()], [204, 409]);
+    server.process.word_after("it is no longer ");
+    let jobs = server.admin.read("jobs?limit=2")["jobs"].clone();
+    assert_eq!(each(&jobs, "failure"), ["ada cancelled it", "ada (token set-up) cancelled it"]);
+    assert_eq!(server.light(), "yellow");
 }
 
 #[test]
