@@ -45,11 +45,11 @@ pub fn run_with(
     let (mut request, mut models) = (arguments.checks.into(), arguments.models.into());
     adjust(&mut request, &mut models);
     let (delivery, fix_rules) = (Delivery::new(arguments.report)?, arguments.fixes.rules()?);
-    let target = Target::new(&arguments.paths, arguments.stdin_name)?;
+    let mut target = Target::new(&arguments.paths, arguments.stdin_name)?;
     if fix_rules.is_some() && target.snippet.is_some() {
         return Err(Error::Usage("`--fix` changes files, and standard input is none".to_owned()));
     }
-    if let Some(submission) = arguments.server.connect(config, &arguments.paths)? {
+    if let Some(submission) = arguments.server.connect(config, &arguments.paths, &mut target)? {
         return delivery.deliver(submission.audit(target, &request, models, delivery.writable())?);
     }
     let (root, may_write) = (target.root.clone(), fix_rules.as_ref().is_some_and(|rules| !rules.dry_run));

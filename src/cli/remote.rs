@@ -31,6 +31,9 @@ pub enum Command {
     Sync {
         #[arg(value_name = "DIR", default_value = ".")]
         folder: PathBuf,
+        /// Bring the folder's decisions to this project, though it has synced with another
+        #[arg(long)]
+        switch: bool,
         #[command(flatten)]
         server: Server,
     },
@@ -132,9 +135,18 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
                 .output
                 .print(&run, || printable(&format!("The run is {}: {address}", run.entry.verdict)) + "\n")
         }
-        Command::Sync { folder, server } => {
+        Command::Sync { folder, switch, server } => {
             let remote = server.connect(config, None)?;
-            let synced = remote.sync(&mut Store::open(&config.data)?, &folder.canonicalize().at(&folder)?)?;
+            let folder = folder.canonicalize().at(&folder)?;
+            if let Some(root) = remote.project_root(&folder)?.filter(|root| *root != folder) {
+                return Err(Error::Usage(format!("the project's folder is {}; sync that", root.display())));
+            } else if !remote.owns(config, &folder, switch)? {
+                return Err(Error::Usage(format!(
+                    "{}; `--switch` brings them to this one",
+                    super::submit::OF_ANOTHER
+                )));
+            }
+            let synced = remote.sync(&mut Store::open(&config.data)?, &folder)?;
             let Synced { sent, received } = synced;
             let sent = sent.map_or("none, as the token may only view".to_owned(), |sent| sent.to_string());
             server.output.print(&synced, || format!("Decisions received: {received}. Sent: {sent}.\n"))

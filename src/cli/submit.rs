@@ -28,7 +28,7 @@ pub struct ServerFlags {
     /// Audit on this machine, and send only the report
     #[arg(long, requires = "server")]
     upload: bool,
-    /// These files are the whole project [default: so for one folder]
+    /// These files are the whole project [default: so for the project's own folder]
     #[arg(long, requires = "server")]
     whole: bool,
     /// This folder is only a part of the project
@@ -45,19 +45,42 @@ pub struct Submission<'a> {
     remote: Remote,
     remarks: Remarks,
     uploads: bool,
-    /// Whether the audited folder stands for the project, so that the decisions beneath it are the project's.
-    is_project_folder: bool,
+    /// Whether the audited folder stands for the project, so that its history and decisions are the project's.
+    uses_history: bool,
 }
 
+pub const OF_ANOTHER: &str = "this folder's decisions belong to another project";
+
 impl ServerFlags {
-    /// `None` without `--server`. It comes before the seal.
-    pub fn connect<'a>(self, config: &'a Config, paths: &[PathBuf]) -> Result<Option<Submission<'a>>> {
+    /// `None` without `--server`. It comes before the seal, and moves the target's root up to the project's, so that
+    /// a part has the same paths as in the whole.
+    pub fn connect<'a>(
+        self,
+        config: &'a Config,
+        paths: &[PathBuf],
+        target: &mut Target,
+    ) -> Result<Option<Submission<'a>>> {
         let Some(url) = self.server else { return Ok(None) };
         let remote = Remote::connect(config, &url, self.project.as_deref())?;
         remote.require_reviewer()?;
-        let is_project_folder = !self.part && paths.len() <= 1 && paths.iter().all(|path| path.is_dir());
+        let mut is_project_folder = !self.part && paths.len() <= 1 && paths.iter().all(|path| path.is_dir());
+        match if self.whole { Some(target.root.clone()) } else { remote.project_root(&target.root)? } {
+            Some(root) if root == target.root => {}
+            Some(root) => {
+                terminal::note(&format!("this is a part of the project in {}", root.display()));
+                (target.root, is_project_folder) = (root, false);
+            }
+            None if is_project_folder => {
+                return Err(Error::Usage(format!(
+                    "this folder lacks most files of the project {}; say `--whole` if it replaces them, or `--part`",
+                    remote.project
+                )));
+            }
+            None => {}
+        }
+        let uses_history = is_project_folder && config.settings.history.enabled;
         let remarks = Remarks { whole: self.whole || is_project_folder, label: self.label };
-        Ok(Some(Submission { config, remote, remarks, uploads: self.upload, is_project_folder }))
+        Ok(Some(Submission { config, remote, remarks, uploads: self.upload, uses_history }))
     }
 }
 
@@ -97,12 +120,19 @@ impl Submission<'_> {
     }
 
     fn history(&self, request: &Request) -> Result<Option<Store>> {
-        let is_used = self.is_project_folder && !request.no_history && self.config.settings.history.enabled;
-        is_used.then(|| Store::open(&self.config.data)).transpose()
+        (self.uses_history && !request.no_history).then(|| Store::open(&self.config.data)).transpose()
     }
 
     fn sync(&self, root: &Path, request: &Request) -> Result<()> {
-        self.history(request)?.iter_mut().try_for_each(|store| self.remote.sync(store, root).map(drop))
+        let Some(mut store) = self.history(request)? else { return Ok(()) };
+        if self.remote.owns(self.config, root, false)? {
+            self.remote.sync(&mut store, root)?;
+        } else {
+            terminal::warn(&format!(
+                "{OF_ANOTHER}, so they are not synced; see `cordon remote sync --switch`"
+            ));
+        }
+        Ok(())
     }
 
     /// So that `cordon findings` can decide on what the server found.

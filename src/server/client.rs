@@ -1,18 +1,19 @@
 //! One project on a server, reached through the broker.
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cordon_airgap::{Broker, Policy, Request};
 use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
-use super::api::{Decisions, JobView, Me, Problem};
+use super::api::{Decisions, Files, JobView, Me, Problem};
 use super::exchange::Remarks;
 use super::intake::Imported;
 use crate::config::Config;
 use crate::error::{At, Error, Result};
+use crate::files::{self, Access};
 use crate::report::Report;
 use crate::store::shared::{Role, Run};
 use crate::store::{JobState, Merged, Store};
@@ -27,11 +28,16 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// How often in a row the server may be away while a job is awaited, as it is in a restart.
 const MAX_MISSES: u32 = 30;
 
+/// How many of a project's paths are looked for, to find its folder.
+const SAMPLED_PATHS: usize = 1000;
+
 pub struct Remote {
     broker: Broker,
     pub project: String,
     pub role: Role,
     pub max_upload_bytes: u64,
+    /// It tells servers apart, whatever address they are reached by.
+    server_key: String,
 }
 
 /// What a sync changed on each side.
@@ -62,7 +68,8 @@ impl Remote {
             timeout: TIMEOUT,
             ..Policy::default()
         })?;
-        let Me { caller, max_upload_bytes, .. } = parsed(&send(&broker, Request::new("GET", "/api/v1/me"))?)?;
+        let Me { caller, max_upload_bytes, export_key: server_key } =
+            parsed(&send(&broker, Request::new("GET", "/api/v1/me"))?)?;
         let mut own = caller.roles.iter().filter(|(name, _)| project.is_none_or(|wanted| wanted == *name));
         let (Some((project, &role)), None) = (own.next(), own.next()) else {
             let names = Vec::from_iter(caller.roles.keys().map(String::as_str)).join(", ");
@@ -70,7 +77,7 @@ impl Remote {
                 "name one of the token's projects with `--project`. It has: [{names}]"
             )));
         };
-        Ok(Self { broker, project: project.clone(), role, max_upload_bytes })
+        Ok(Self { broker, project: project.clone(), role, max_upload_bytes, server_key })
     }
 
     /// Comes before any work, so that none is wasted.
@@ -114,6 +121,27 @@ impl Remote {
     /// With the states and decisions that the server gave it.
     pub fn report(&self, run: i64) -> Result<Report> {
         super::intake::checked(self.call(self.request("GET", &format!("runs/{run}/report")))?)
+    }
+
+    /// The folder, this one or one above it, that holds most of the project's files, if any holds half. A project with
+    /// no files yet begins here.
+    pub fn project_root(&self, folder: &Path) -> Result<Option<PathBuf>> {
+        let Files { paths } = self.call(self.request("GET", "files"))?;
+        let sample = Vec::from_iter(paths.iter().step_by(paths.len() / SAMPLED_PATHS + 1));
+        let held = |above: &Path| sample.iter().filter(|path| above.join(path).exists()).count();
+        let best = folder.ancestors().min_by_key(|above| std::cmp::Reverse(held(above)));
+        Ok(best.filter(|best| held(best) * 2 >= sample.len()).map(Path::to_owned))
+    }
+
+    /// A folder's decisions belong to the first project that it syncs with, so that they do not leak into another.
+    /// Says whether that is this one. `switches` makes it so.
+    pub fn owns(&self, config: &Config, folder: &Path, switches: bool) -> Result<bool> {
+        let file = config.project_folder(folder).join("server-project");
+        let own = format!("{} {}\n", self.project, self.server_key).into_bytes();
+        match files::read_if_present(&file)?.filter(|_| !switches) {
+            Some(bound) => Ok(bound == own),
+            None => files::replace(&file, &own, Access::Owner).map(|()| true),
+        }
     }
 
     /// Sends the decisions on the files beneath a folder, and takes in the project's.

@@ -57,7 +57,7 @@ impl RunEntry {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Absence {
     MeansFixed,
-    /// It may not be of the project's newest code, so it adds findings, and neither fixes nor replaces any.
+    /// It may not be of all the project's newest code, so it adds findings, and neither fixes nor lowers any.
     MeansNothing,
 }
 
@@ -118,6 +118,7 @@ impl Store {
             let sha256 = reach.file(entry).and_then(|file| file.sha256.as_deref());
             match (pair.map(|(index, likeness)| (&stored[index], likeness)), absence) {
                 (Some((_, Likeness::SameCode)), Absence::MeansNothing) => 0,
+                (Some((old, _)), Absence::MeansNothing) if entry.severity < old.entry.severity => 0,
                 (Some((old, _)), Absence::MeansFixed) => self.database.execute(
                     "UPDATE findings SET file = ?1, file_sha256 = ?2, entry = ?3, run = ?4 WHERE key = ?5",
                     &[&file, &sha256, &json, &run, &old.key],

@@ -15,6 +15,7 @@ use axum::routing::any;
 use axum::{Json, Router};
 pub use findings::Decisions;
 pub use jobs::JobView;
+pub use projects::Files;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};

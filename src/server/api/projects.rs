@@ -19,6 +19,7 @@ pub fn routes() -> OpenApiRouter<Shared> {
     OpenApiRouter::new()
         .routes(routes!(list_projects, add_project))
         .routes(routes!(get_project, delete_project))
+        .routes(routes!(list_files))
         .routes(routes!(set_profile))
         .routes(routes!(set_webhook))
         .routes(routes!(list_documents))
@@ -46,6 +47,11 @@ struct NewProject {
 struct Webhook {
     /// Null removes it.
     url: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Files {
+    pub paths: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -99,6 +105,13 @@ async fn get_project(Access(scope): Viewer) -> Answer<Json<Project>> {
 async fn delete_project(Access(scope): Admin, _: SiteAdmin) -> Answer<StatusCode> {
     scope.store(|store, scope| store.remove_project(&scope.actor, &scope.project)).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// The paths that the project holds
+#[utoipa::path(get, path = "/api/v1/projects/{project}/files", tag = "projects", params(("project" = String, Path)),
+    responses((status = 200, body = Files, description = "Of its last whole audit, and of the runs since")))]
+async fn list_files(Access(scope): Viewer) -> Answer<Json<Files>> {
+    Ok(Json(Files { paths: scope.store(|store, scope| store.project_files(&scope.project)).await? }))
 }
 
 /// Replace the profile (admin)

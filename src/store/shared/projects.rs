@@ -59,9 +59,8 @@ pub struct Tally {
     pub low: usize,
     /// Closed ones too. They are in no other count.
     pub waived: usize,
-    /// What the findings alone come to.
-    #[schema(value_type = String)]
-    verdict: Verdict,
+    /// Whether they turn the light red. A model's own findings may not, however severe.
+    is_red: bool,
 }
 
 impl Tally {
@@ -70,7 +69,7 @@ impl Tally {
         let [critical, high, medium, low] =
             Severity::ALL.map(|severity| open().filter(|finding| finding.severity == severity).count());
         let waived = findings.len() - open().count();
-        Self { critical, high, medium, low, waived, verdict: Verdict::of(findings, true) }
+        Self { critical, high, medium, low, waived, is_red: Verdict::of(findings, true) == Verdict::Red }
     }
 }
 
@@ -142,8 +141,11 @@ impl Store {
         if tallied != today().to_string() {
             project.findings = self.atomically(&subject_of(name), |store| store.count_again(name))?;
         }
-        if project.doubt.is_none() || project.findings.verdict == Verdict::Red {
-            project.light = project.findings.verdict;
+        let Tally { critical, high, medium, low, is_red, .. } = project.findings;
+        if is_red {
+            project.light = Verdict::Red;
+        } else if project.doubt.is_none() && critical + high + medium + low == 0 {
+            project.light = Verdict::Green;
         }
         Ok(project)
     }

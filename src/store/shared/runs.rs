@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use cordon_findings::Selection;
+use cordon_findings::{Selection, Status};
 use serde::{Deserialize, Serialize};
 
 use super::{Page, Tally, check_text, missing, root_of, subject_of};
@@ -100,9 +100,10 @@ impl Store {
         kept_runs: u32,
     ) -> Result<i64> {
         let (root, light_before) = (root_of(project), self.project(project)?.light);
-        // A review may be of a change that is never merged, so it too adds findings and takes none away.
+        // A review may be of a change that is never merged, and a part lacks the files that a fault may run through.
         let is_current = report.change.is_none() && self.take_turn(project, turn)?;
-        let is_whole = is_current && delivery.whole;
+        let is_whole =
+            is_current && delivery.whole && report.files.iter().any(|file| file.status == Status::Read);
         let mut paths = if is_whole { HashSet::new() } else { self.listing(&root)? };
         paths.extend(report.files.iter().map(|file| file.path.trim_end_matches('/').to_owned()));
         paths.extend(report.findings.iter().map(|finding| finding.location.path.clone()));
@@ -116,7 +117,7 @@ impl Store {
         self.memory(&root)?.recall(report, &selection);
         report.history = HistoryUse::Recorded;
         report.conclude();
-        let absence = if is_current { Absence::MeansFixed } else { Absence::MeansNothing };
+        let absence = if is_whole { Absence::MeansFixed } else { Absence::MeansNothing };
         let run = self.add_run(&root, report, &selection, absence)?;
         if report.change.is_none() && !report.complete {
             self.set_doubt(project, Some(&format!("run {run} was incomplete")))?;
@@ -155,6 +156,13 @@ impl Store {
     pub(in crate::store) fn listing(&self, root: &Path) -> Result<HashSet<String>> {
         let (sql, root) = ("SELECT paths FROM listings WHERE project = ?1", text_of(root));
         Ok(self.database.one(sql, &[&root.trim_start_matches('/')], |row| row.json(0))?.unwrap_or_default())
+    }
+
+    /// The paths of its last whole audit, and of the runs since.
+    pub fn project_files(&self, project: &str) -> Result<Vec<String>> {
+        let mut paths = Vec::from_iter(self.listing(&root_of(project))?);
+        paths.sort();
+        Ok(paths)
     }
 
     pub fn project_runs(&self, project: &str, page: Page) -> Result<Vec<Run>> {

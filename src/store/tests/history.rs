@@ -9,7 +9,7 @@ use crate::store::{Location, Store};
 on_both_databases![
     findings_are_new_then_known_then_fixed,
     only_a_complete_audit_of_the_whole_gives_green,
-    a_late_report_or_a_review_takes_nothing_away,
+    a_late_report_a_review_or_a_part_takes_nothing_away,
     a_decision_follows_its_code_and_no_other,
     an_expired_waiver_turns_the_light_back,
     two_histories_agree_after_they_have_merged,
@@ -43,6 +43,8 @@ fn only_a_complete_audit_of_the_whole_gives_green(location: &Location) {
         (vec![("b.st", "")], false, Yellow),
         (vec![("a.st", "n"), ("b.st", "")], true, Red),
         (vec![("b.st", "")], false, Red),
+        (vec![("a.st", "")], false, Red),
+        (vec![], true, Red),
         (vec![("a.st", "?"), ("b.st", "")], true, Red),
         (vec![("b.st", ""), ("c.st", "?")], true, Yellow),
         (vec![("b.st", "")], false, Yellow),
@@ -58,7 +60,7 @@ fn only_a_complete_audit_of_the_whole_gives_green(location: &Location) {
     assert_eq!(store.project("line").unwrap().light, Yellow);
 }
 
-fn a_late_report_or_a_review_takes_nothing_away(location: &Location) {
+fn a_late_report_a_review_or_a_part_takes_nothing_away(location: &Location) {
     let mut store = with_projects(location, &["line"]);
     store.receive("line", report(&[("a.st", "n")]), true);
     let (mut late, mut review) = (report(&[("a.st", "")]), report(&[("a.st", ""), ("b.st", "m")]));
@@ -70,6 +72,12 @@ fn a_late_report_or_a_review_takes_nothing_away(location: &Location) {
     review.fixed = vec![(&report(&[("a.st", "n")]).findings[0]).into()];
     store.receive("line", review, true);
     assert_eq!(store.standings("line"), ["a.st open", "b.st open"]);
+
+    let mut milder = report(&[("a.st", "n")]);
+    (milder.findings[0].severity, milder.findings[0].evidence) =
+        (cordon_findings::Severity::Low, vec!["`x`".to_owned()]);
+    store.receive("line", milder, false);
+    assert_eq!(store.project("line").unwrap().findings.high, 2);
 
     let mut ahead = report(&[("a.st", "n")]);
     ahead.run.started = "2999-01-01T00:00:00Z".to_owned();

@@ -47,6 +47,36 @@ fn the_server_s_report_is_the_one_that_a_local_audit_gives() {
 }
 
 #[test]
+fn a_part_keeps_its_paths_and_fixes_nothing() {
+    let app =
+        "from flask import request\nfrom files import get\ndef view():\n    return get(request.args['n'])\n";
+    let files = "def get(n):\n    return open('/srv/' + n).read()\n";
+    let desk = Site::with(&[
+        ("app.py", app),
+        ("files.py", files),
+        ("tools/files.py", "x = 1\n"),
+        ("../other/a.v", CLEAN),
+    ]);
+    let server = Server::start();
+    let audit =
+        |arguments: &str| server.run(&desk, &server.admin, &format!("audit {arguments} --format json"));
+    assert_eq!(audit(".").code, 2);
+    for (part, path) in
+        [("tools", "tools/files.py"), ("tools/files.py --upload", "tools/files.py"), ("files.py", "files.py")]
+    {
+        assert_eq!(
+            (each(&audit(part).json()["files"], "path"), server.light()),
+            (vec![path], json!("red")),
+            "{part}"
+        );
+    }
+    audit("../other").assert_fails("lacks most files");
+    std::fs::create_dir(desk.path("../empty")).unwrap();
+    assert_eq!((audit("../empty --whole").code, server.light()), (3, json!("red")));
+    assert_eq!((audit("../other --whole").code, server.light()), (0, json!("green")));
+}
+
+#[test]
 fn decisions_travel_both_ways() {
     let (server, desk) = (Server::start(), Site::with(&[("a.st", DIVISION)]));
     let token = server.token("ada", "line", "reviewer");
@@ -56,6 +86,13 @@ fn decisions_travel_both_ways() {
     assert_eq!((audit("").code, server.light()), (0, json!("green")));
     let waiver = server.admin.read(&format!("projects/line/findings/{id}"))["finding"]["waiver"].clone();
     assert!(waiver["by"].as_str().unwrap().ends_with("ada (token ci)") && waiver["reason"] == "checked");
+
+    // They do not follow the folder into another project, unless the user says so.
+    server.admin.api("POST", "projects", json!({"name": "plant"}));
+    let there = |arguments: &str| server.run(&desk, &server.admin, &format!("{arguments} --project plant"));
+    assert!(there("audit").err.contains("not synced"));
+    there("remote sync").assert_fails("another project");
+    assert_eq!(server.admin.read("projects/plant/decisions")["decisions"], json!([]));
 
     // A second workstation, which may only view, gets it too.
     let other = Site::with(&[("a.st", DIVISION)]);
@@ -71,6 +108,7 @@ fn decisions_travel_both_ways() {
     let log = server.admin.read("projects/line/log")["events"].clone();
     assert_eq!(find(&log, "action", "reopened")["actor"], "ada (token set-up)");
     assert_eq!(find(&log, "action", "waived")["actor"], "ada (token ci)");
+    assert_eq!(there("remote sync --switch --format json").json()["sent"], 1);
 }
 
 #[test]
@@ -132,9 +170,12 @@ fn a_tree_that_cannot_be_audited_is_never_green() {
         assert!(job["failure"].as_str().unwrap().contains(cause) && job["run"].is_null(), "{job}");
         assert_eq!(server.light(), "yellow");
     }
-    assert_eq!((server.run(&desk, &server.admin, "audit").code, server.light()), (3, json!("yellow")));
+    assert_eq!(
+        (server.run(&desk, &server.admin, "audit --whole").code, server.light()),
+        (3, json!("yellow"))
+    );
     server.admin.api("PUT", "projects/line/profile", json!({"model": "absent"}));
-    server.run(&desk, &server.admin, "audit").assert_fails("absent");
+    server.run(&desk, &server.admin, "audit --whole").assert_fails("absent");
 }
 
 #[test]
