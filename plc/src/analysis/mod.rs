@@ -7,6 +7,7 @@ mod guards;
 pub mod machines;
 mod outside;
 pub mod ranges;
+mod signals;
 pub mod storage;
 pub mod unset;
 mod uses;

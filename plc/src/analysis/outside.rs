@@ -1,6 +1,8 @@
 //! The values that logic does not control, and those that nothing changes.
 
-use super::Analysis;
+use rustc_hash::FxHashSet;
+
+use super::{Analysis, storage};
 use crate::ir::{Owner, Place, Pou, Ty, Value, VarId, VarKind};
 use crate::model::{Access, Area, Dialect, PouKind, Section, Type};
 
@@ -52,6 +54,24 @@ impl Analysis<'_> {
         .then_some(Outside::Operator)
     }
 
+    /// The bus nodes through which the controller serves values to others. Their directions are named as a client sees
+    /// them, which shows in that logic computes every input of such a node, and only reads its outputs.
+    pub fn served_nodes(&self) -> FxHashSet<u32> {
+        let (mut commanded, mut ordinary) = (FxHashSet::default(), FxHashSet::default());
+        for var in self.program.var_ids().filter(|_| self.sees_everything()) {
+            let Some(node) = storage::bus_node(self.program, var) else { continue };
+            let accesses = self.uses.of_variable(var);
+            let written = accesses.iter().any(|access| access.may_write());
+            match (self.program[var].area, written) {
+                _ if accesses.is_empty() => {}
+                (Some(Area::Input), false) | (Some(Area::Output), true) => drop(ordinary.insert(node)),
+                (Some(Area::Output), false) => drop(commanded.insert(node)),
+                _ => {}
+            }
+        }
+        &commanded - &ordinary
+    }
+
     /// Whether the declarations let an HMI write a place.
     pub fn is_operator_writable(&self, place: &Place) -> bool {
         let decls = || self.program.declarations(place).filter_map(|var| var.decl);
@@ -78,7 +98,10 @@ impl Analysis<'_> {
         let program = self.program;
         match program[parameter].owner {
             Owner::Routine(routine) => {
-                !program.is_whole() && !program[routine].member.is_some_and(|member| member.private)
+                let is_called = !self.calls.callers(routine).is_empty();
+                let member = program[routine].member;
+                !program.is_whole()
+                    && !member.is_some_and(|member| member.private || member.internal && is_called)
             }
             Owner::Pou(pou) => {
                 let called = program[pou].entry.iter().any(|&body| !self.calls.callers(body).is_empty());

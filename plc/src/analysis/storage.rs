@@ -86,3 +86,9 @@ pub fn overlaps(program: &Program) -> Vec<(VarId, VarId)> {
     }
     pairs
 }
+
+/// The bus node of a variable that a plain IEC project places by node, object and index, as in `%ID0.2.7`.
+pub fn bus_node(program: &Program, var: VarId) -> Option<u32> {
+    let path = &program[var].address.as_ref()?.path;
+    (program.dialect() == Dialect::Iec && path.len() >= 3).then(|| path[0])
+}

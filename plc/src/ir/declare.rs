@@ -50,7 +50,7 @@ impl<'p> Program<'p> {
         self.add_var(Var {
             decl: Some(decl),
             address: decl.address.clone(),
-            area: decl.address.as_ref().map(|address| address.area).or(decl.mapped),
+            area: decl.mapped.or(decl.address.as_ref().map(|address| address.area)),
             // `VAR_INPUT CONSTANT` and `VAR_GENERIC CONSTANT` are set for each instance.
             constant: decl.constant
                 && !matches!(decl.section, Section::Input | Section::InOut | Section::Generic),

@@ -190,6 +190,8 @@ pub struct Member {
     pub body: Option<Body>,
     /// `PRIVATE`: only its own POU can call it.
     pub private: bool,
+    /// Only the code of its own library may call it.
+    pub internal: bool,
     pub pragmas: Vec<Pragma>,
 }
 
@@ -197,7 +199,18 @@ impl Member {
     pub fn new(name: impl Into<Name>, span: Span, kind: MemberKind, body: Option<Body>) -> Self {
         let (variables, pragmas) = (Vec::new(), Vec::new());
         let (name, role) = (name.into(), Role::None);
-        Self { name, span, kind, role, result: None, variables, body, private: false, pragmas }
+        Self {
+            name,
+            span,
+            kind,
+            role,
+            result: None,
+            variables,
+            body,
+            private: false,
+            internal: false,
+            pragmas,
+        }
     }
 }
 

@@ -8,10 +8,11 @@ use super::literal::Prefix;
 use crate::model::Dialect;
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
-#[logos(utf8 = false, skip br"[\x00-\x20]+")]
+// Code that was pasted from a document holds no-break and zero-width spaces.
+#[logos(utf8 = false, skip r"[\x00-\x20\s\u{200b}\u{feff}]+")]
 pub(super) enum Kind {
     /// An identifier, or a keyword that some dialect allows as one.
-    #[regex(br"[A-Za-z_\x80-\xff][A-Za-z0-9_\x80-\xff]*")]
+    #[regex(r"[A-Za-z_[^\x00-\x7f\s\u{200b}\u{feff}]][A-Za-z0-9_[^\x00-\x7f\s\u{200b}\u{feff}]]*")]
     Word,
     #[regex(br"[0-9][0-9_]*(#[0-9A-Fa-f_]+)?")]
     Int,
@@ -319,14 +320,17 @@ impl Scanner<'_> {
         while let Some(&byte) = rest.get(at) {
             if byte == quote {
                 // A string that runs over lines must end where a value can, or a quote is missing.
-                if wrapped && !matches!(rest.get(at + 1), Some(b';' | b',' | b')')) {
+                if wrapped && !matches!(rest[at + 1..].trim_ascii_start().first(), Some(b';' | b',' | b')')) {
                     break;
                 }
                 self.lexer.bump(at + 1);
                 return kind;
             } else if matches!(byte, b'\n' | b'\r') {
                 wrapped = true;
-                if !matches!(self.dialect, Dialect::Codesys3 | Dialect::TwinCat) {
+                if !matches!(
+                    self.dialect,
+                    Dialect::Codesys3 | Dialect::TwinCat | Dialect::BAndR | Dialect::Iec
+                ) {
                     break;
                 }
             }

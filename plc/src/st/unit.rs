@@ -136,14 +136,15 @@ impl Parser<'_> {
         known
     }
 
-    /// Takes `PUBLIC`, `FINAL` and the like, and says whether `PRIVATE` was among them.
-    pub fn modifiers(&mut self) -> bool {
-        let mut private = false;
+    /// Takes `PUBLIC`, `FINAL` and the like, and says whether `PRIVATE` was among them, and whether `INTERNAL` was.
+    pub fn modifiers(&mut self) -> (bool, bool) {
+        let (mut private, mut internal) = (false, false);
         while self.is_name(1) && self.is(0, VISIBILITY) {
             private |= self.is(0, &["PRIVATE"]);
+            internal |= self.is(0, &["INTERNAL"]);
             self.advance();
         }
-        private
+        (private, internal)
     }
 
     /// A name, or a Siemens block number such as `OB 1`.
@@ -303,9 +304,9 @@ impl Parser<'_> {
     fn member(&mut self, kind: MemberKind, members: &mut Vec<Member>) -> Result<()> {
         let (first, closer) = (self.at, format!("END_{}", self.spelling(0).to_ascii_uppercase()));
         self.advance();
-        let private = self.modifiers();
+        let (private, internal) = self.modifiers();
         let (span, name) = (self.span(), self.qualified_name()?);
-        let mut member = Member { private, ..Member::new(name, span, kind, None) };
+        let mut member = Member { private, internal, ..Member::new(name, span, kind, None) };
         if matches!(kind, MemberKind::Action | MemberKind::Transition) {
             self.eat(Kind::Colon);
         } else {

@@ -51,12 +51,15 @@ impl<'a> Observation<'a> {
     pub fn may_be_guarded(&self, analysis: &Analysis<'a>) -> bool {
         let vetted = |expr: &Expr| expr.place().is_some_and(|place| analysis.is_vetted(self.site, place));
         let tested = |expr: &Expr| expr.place().is_some_and(|place| analysis.is_tested(self.site, place));
+        let is_unchanging =
+            |expr: &&Expr| expr.place().and_then(|it| analysis.unchanging_value(it)).is_some();
         let sources = analysis.uses.sources(analysis.program, self.expr);
         let origin = self.range.origin.map(|origin| origin.expr);
         let copied = origin.filter(|origin| sources.iter().all(|source| source.key != origin.key));
         self.range.merge.is_some_and(|merge| analysis.is_correlated(self.site, merge))
             || copied.is_some_and(tested)
-            || self.range.single().is_none() && sources.iter().copied().chain(copied).any(vetted)
+            || (self.range.single().is_none() || sources.iter().all(is_unchanging))
+                && sources.iter().copied().chain(copied).any(vetted)
     }
 }
 

@@ -48,6 +48,11 @@ pub static RULE: Rule = Rule {
     ],
     misses: &[
         block!(
+            "VAR suction, ratio : REAL; ok : BOOL; END_VAR",
+            "ok := suction > 0.1;",
+            "IF ok THEN ratio := 8.0 / suction; END_IF;"
+        ),
+        block!(
             "VAR_INPUT n : INT; END_VAR VAR r : INT; END_VAR",
             "IF n <> 1 THEN r := 100 / (n - 1); END_IF;",
             "IF n <> -1 THEN r := 100 / (n + 1); END_IF;",

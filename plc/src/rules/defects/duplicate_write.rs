@@ -2,7 +2,7 @@ use cordon_findings::{Finding, Rule, Severity};
 
 use crate::analysis::words::has_word;
 use crate::analysis::{Access, AccessKind, Guard, Site, storage};
-use crate::ir::{self, Expr, ExprKind, Function, Selector, StmtKind, Ty, VarKind};
+use crate::ir::{self, Arg, Call, Expr, ExprKind, Function, Mode, Selector, StmtKind, Ty, VarKind};
 use crate::model::{Area, AssignKind, Dialect, Section};
 use crate::rules::Subject;
 
@@ -35,8 +35,31 @@ pub static RULE: Rule = Rule {
             "pump := go;",
             "%QB0 := pattern;"
         ),
+        ladder!({Go: BOOL, Guard: BOOL, Fan: BOOL}, "XIC(Go)XIC(Guard)OTE(Fan);", "XIC(Go)OTL(Fan);"),
+        ladder!({Go: BOOL, Jog: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan);", "XIC(Jog)OTL(Go);", "XIC(Go)OTL(Fan);"),
+        ladder!({Go: BOOL, Jog: BOOL, Seen: BOOL, Fan: BOOL}, "XIC(Go)OTE(Fan)OTE(Seen);", "XIC(Jog)OTL(Seen);", "XIC(Seen)OTL(Fan);"),
+        block!(
+            "VAR_INPUT hot, low : BOOL; END_VAR VAR_OUTPUT horn : BOOL; END_VAR VAR one, two : TON; age : TIME; END_VAR",
+            "one(IN := hot, PT := T#1s, Q => horn, ET => age);",
+            "two(IN := low, PT := T#1s, Q => horn);"
+        ),
     ],
     misses: &[
+        ladder!({Go: BOOL, Jog: BOOL, Auto: BOOL, Fan: BOOL}, "[XIC(Go) ,XIC(Jog) ]OTE(Fan);", "XIC(Auto)XIC(Go)OTL(Fan);"),
+        ladder!({Level: DINT, Low: BOOL, Alarm: BOOL}, "LEQ(Level,5)[OTE(Alarm) ,OTE(Low) ];", "XIC(Low)OTL(Alarm);"),
+        block!(
+            "VAR_INPUT hot, again : BOOL; END_VAR VAR_OUTPUT horn : BOOL; END_VAR VAR delay : TON; END_VAR",
+            "IF again THEN delay(IN := FALSE, Q => horn); END_IF;",
+            "delay(IN := hot, PT := T#1s, Q => horn);"
+        ),
+        st!(
+            "FUNCTION Split : BOOL VAR_INPUT x : INT; END_VAR VAR_OUTPUT tens, rest : INT; END_VAR",
+            "tens := x / 10; rest := x MOD 10; END_FUNCTION",
+            "VAR_GLOBAL a, b, spare : INT; END_VAR PROGRAM Main",
+            "Split(x := 12, tens => a, rest => spare);",
+            "Split(x := 34, tens => b, rest => spare);",
+            "END_PROGRAM"
+        ),
         block!(
             "VAR_INPUT auto, jog : BOOL; END_VAR VAR_OUTPUT motor : BOOL; END_VAR",
             "motor := auto;",
@@ -72,6 +95,9 @@ pub static RULE: Rule = Rule {
 /// How many later writes each one is compared with.
 const LOOKAHEAD: usize = 16;
 
+/// Words in the name of a variable that takes what nobody wants.
+const PLACEHOLDERS: &[&str] = &["dummy", "unused", "nop", "eno", "junk", "discard"];
+
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     for mut writes in subject.uses.grouped(|access| is_coil_or_output(subject, access)) {
@@ -87,7 +113,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             };
             let touching =
                 touching.get_or_insert_with(|| subject.uses.touching(subject.program, first.place));
-            if !is_used_between(subject, touching, first, second) {
+            if !is_used_between(subject, touching, first, second) && !is_by_product(subject, first, second) {
                 findings.push(finding(subject, first, second, certain));
             }
         }
@@ -154,7 +180,7 @@ fn is_coil_or_output(subject: &Subject, access: &Access) -> bool {
     let output =
         matches!(var.section, Section::Output | Section::Global) || program.area(place) == Some(Area::Output);
     // A rung needs a coil even when nothing is wanted of it, and an Omron counter goes on from what it is given.
-    let is_placeholder = || has_word(&var.name, &["dummy", "unused", "nop", "eno"]);
+    let is_placeholder = || has_word(&var.name, PLACEHOLDERS);
     let builds_on_it = access.kind == AccessKind::Output && program.dialect() == Dialect::Omron;
     matches!(var.kind, VarKind::Declared | VarKind::Undeclared)
         && !builds_on_it
@@ -178,7 +204,7 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     // A latch clashes only with a coil, which leaves it nothing to hold.
     let latches_well = is_latch(first) && !is_coil(second) || is_latch(second) && !is_coil(first);
     if !same_storage
-        || same_value
+        || same_value && !is_latch(second)
         || latches_well
         || selects_first_value(first, second)
         || is_scratch
@@ -187,7 +213,8 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
     {
         None
     } else if is_latch(second) {
-        subject.implies(second.site, first.site).then_some(false)
+        (subject.implies(second.site, first.site) && !subject.sets_only_what_is_on(first, second))
+            .then_some(false)
     } else if subject.implies(first.site, second.site) {
         Some(true)
     } else if subject.calls.tree(from) == subject.calls.tree(to) {
@@ -205,6 +232,28 @@ fn overwrites<'a>(subject: &Subject<'a>, first: &Access<'a>, second: &Access<'a>
             subject.program.project.tasks.is_empty() && subject.program.is_singular(first.place.root);
         (both && computed && unordered).then_some(false)
     }
+}
+
+/// Whether both writes are one output of one instance or function, whose first call is there for something else: it
+/// resets the instance, or gives a result that the second does not replace.
+fn is_by_product(subject: &Subject, first: &Access, second: &Access) -> bool {
+    let call_of = |write: &Access| {
+        let number = write.site.stmt.number;
+        let mut calls = subject.uses.calls_among(write.site.routine, number..number + 1).iter();
+        calls.find(|site| site.call.args.iter().any(|arg| std::ptr::addr_eq(&arg.value, write.expr)))
+    };
+    let (Some(one), Some(other)) = (call_of(first), call_of(second)) else { return false };
+    let callee = |call: &Call| (call.name.clone(), call.instance.as_ref().map(|instance| instance.key));
+    let resets = one
+        .call
+        .argument(&["IN", "Execute", "Enable"])
+        .is_some_and(|it| it.ty == Ty::Bool && it.truth() == Some(false));
+    let is_own_result = |arg: &Arg| {
+        matches!(arg.mode, Mode::Out | Mode::InOut)
+            && other.call.args.iter().all(|it| it.value.key != arg.value.key)
+    };
+    callee(one.call) == callee(other.call)
+        && (resets && one.call.instance.is_some() || one.call.args.iter().any(is_own_result))
 }
 
 /// Whether the second write chooses between the first one's value and another, so that nothing is lost.

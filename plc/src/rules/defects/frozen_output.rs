@@ -20,8 +20,43 @@ pub static RULE: Rule = Rule {
             "late := delay.Q;"
         ),
         ladder!({Auto: BOOL, Go: BOOL}, Main: ["XIC(Auto)JSR(Run,0);"], Run: ["XIC(Go)OTE(Local:2:O.Data.0);"]),
+        block!(
+            "VAR_INPUT run : BOOL; END_VAR VAR warm, delay : TON; END_VAR",
+            "warm(IN := run, PT := T#1s);",
+            "IF warm.Q THEN delay(IN := TRUE, PT := T#2s); END_IF;"
+        ),
+        block!(
+            "VAR warm, delay : TON; END_VAR",
+            "warm(IN := NOT warm.Q, PT := T#1s);",
+            "IF warm.Q THEN delay(IN := TRUE, PT := T#2s); END_IF;"
+        ),
+        block!(
+            "VAR_INPUT start, stop : BOOL; END_VAR VAR run : BOOL; delay : TON; END_VAR",
+            "run := (start OR run) AND NOT stop;",
+            "IF run THEN delay(IN := TRUE, PT := T#2s); END_IF;"
+        ),
+        block!(
+            "VAR_INPUT start : BOOL; END_VAR VAR ready : BOOL; delay : TON; END_VAR",
+            "IF start THEN ready := TRUE; END_IF;",
+            "IF NOT ready THEN delay(IN := TRUE, PT := T#2s); END_IF;"
+        ),
+        ladder!({Warm: TIMER, Halt: BOOL, Go: BOOL}, Main: ["TON(Warm,?,?);", "XIC(Halt)RES(Warm);", "XIC(Warm.DN)JSR(Run,0);"], Run: ["XIC(Go)OTE(Local:2:O.Data.0);"]),
     ],
     misses: &[
+        block!(
+            "VAR warm, delay, last : TON; END_VAR",
+            "warm(IN := TRUE, PT := T#1s);",
+            "IF warm.Q THEN delay(IN := TRUE, PT := T#2s); END_IF;",
+            "IF warm.Q AND delay.Q THEN last(IN := TRUE, PT := T#3s); END_IF;"
+        ),
+        block!(
+            "VAR_INPUT start : BOOL; END_VAR VAR ready, seen : BOOL; scans : DINT; delay : TON; END_VAR",
+            "IF start THEN ready := TRUE; END_IF;",
+            "seen := seen OR start;",
+            "IF scans < 10 THEN scans := scans + 1; END_IF;",
+            "IF ready AND seen AND scans >= 10 THEN delay(IN := TRUE, PT := T#2s); END_IF;"
+        ),
+        ladder!({Warm: TIMER, Go: BOOL}, Main: ["TON(Warm,?,?);", "XIC(Warm.DN)JSR(Run,0);"], Run: ["XIC(Go)OTE(Local:2:O.Data.0);"]),
         block!(
             "VAR_INPUT run : BOOL; END_VAR VAR delay : TON; END_VAR",
             "IF run THEN delay(IN := TRUE, PT := T#2s); ELSE delay(IN := FALSE); END_IF;"
@@ -68,7 +103,8 @@ pub fn check<'a>(subject: &Subject<'a>) -> Vec<Finding> {
     subject.uses.accesses.iter().filter_map(finding).collect()
 }
 
-/// The condition of a guard that switches logic off and on; not one of a state machine, an edge or a setting.
+/// The condition of a guard that switches logic off and on; not one of a state machine, an edge or a setting,
+/// nor one that switches it on for good.
 fn switch<'a>(subject: &Subject<'a>, guard: &Guard<'a>) -> Option<Condition<'a>> {
     let condition = *guard.conditions().filter(|_| guard.kind != GuardKind::Loop)?.last()?;
     let expr = subject.uses.expand(subject.program, condition.expr);
@@ -79,7 +115,8 @@ fn switch<'a>(subject: &Subject<'a>, guard: &Guard<'a>) -> Option<Condition<'a>>
         ExprKind::Binary(BinaryOp::Eq, left, _) => left.ty != crate::ir::Ty::Bool,
         kind => matches!(kind, ExprKind::Edge { .. } | ExprKind::Call(_)),
     });
-    (!deliberate && expr.value().is_none()).then_some(Condition { expr, ..condition })
+    let condition = Condition { expr, ..condition };
+    (!deliberate && expr.value().is_none() && !subject.is_one_way(condition)).then_some(condition)
 }
 
 /// Whether nothing else writes a place, and whether code beyond the guard reads it.

@@ -1,5 +1,6 @@
 use cordon_findings::{Finding, Rule, Severity};
 
+use crate::analysis::words::names_the_default;
 use crate::analysis::{Access, AccessKind};
 use crate::ir::{Selector, StmtKind, Target, Ty, Var};
 use crate::model::{Area, Dialect, Section};
@@ -25,8 +26,12 @@ pub static RULE: Rule = Rule {
             task!(Line),
             "</Tasks>"
         ),
+        controller!("VAR bZeroSpeed : BOOL; brake AT %QX0.0 : BOOL; END_VAR", "brake := bZeroSpeed;"),
+        controller!("VAR bOff : BOOL; pump AT %QX0.0 : BOOL; END_VAR", "pump := NOT bOff;"),
     ],
     misses: &[
+        controller!("VAR c_iZero, Cero : INT; count AT %QW0 : INT; END_VAR", "count := c_iZero + Cero;"),
+        controller!("VAR Always_Off : BOOL; pump AT %QX0.0 : BOOL; END_VAR", "pump := Always_Off;"),
         controller!(
             "VAR permit AT %IX0.0 : BOOL; fitted : BOOL := TRUE; pump : BOOL; END_VAR",
             "pump := permit AND fitted;"
@@ -73,6 +78,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut reads: Vec<&Access> =
         subject.uses.grouped(is_candidate).into_iter().map(|reads| reads[0]).collect();
     reads.retain(|read| subject.is_never_set(read.place) && !subject.may_be_set_by_panel(read.place));
+    reads.retain(|read| !names_the_default(&program[read.place.leaf()].name));
     reads.sort_by_key(|read| read.place.root);
     reads.dedup_by_key(|read| read.place.root);
     if reads.len() > MOST_WITHOUT_INPUTS && !program.vars.iter().any(|var| var.area == Some(Area::Input)) {

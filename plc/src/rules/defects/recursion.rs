@@ -38,8 +38,14 @@ use crate::analysis::CallSite;
 use crate::ir::{RoutineId, Target};
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let called =
-        subject.program.source_routines().filter(|&routine| !subject.calls.callers(routine).is_empty());
+    // The last call of a cycle leads back to its first routine.
+    let called = subject.program.source_routines().filter(|&routine| {
+        subject
+            .calls
+            .callers(routine)
+            .iter()
+            .any(|&call| subject.uses.call_sites[call].site.routine >= routine)
+    });
     let finding = |cycle: Vec<&CallSite>| {
         let names: Vec<_> = cycle
             .iter()

@@ -23,8 +23,18 @@ pub static RULE: Rule = Rule {
         ),
         controller!("VAR demand AT %IW0 : INT; valve AT %QW0 : INT; END_VAR", "valve := demand * 2;"),
         ladder!({Dwell: DINT, Delay: TIMER}, "MOV(Dwell,Delay.PRE);"),
+        block!(
+            "VAR delay : TON; END_VAR",
+            "Wait(span := T#1s);",
+            "METHOD PUBLIC Wait VAR_INPUT span : TIME; END_VAR delay(IN := TRUE, PT := span); END_METHOD"
+        ),
     ],
     misses: &[
+        block!(
+            "VAR delay : TON; END_VAR",
+            "Wait(span := T#1s);",
+            "METHOD INTERNAL Wait VAR_INPUT span : TIME; END_VAR delay(IN := TRUE, PT := span); END_METHOD"
+        ),
         block!(
             "VAR_INPUT run : BOOL; wait : TIME; END_VAR VAR delay : TON; END_VAR",
             "delay(IN := run, PT := LIMIT(T#1s, wait, T#9s));"

@@ -1,6 +1,6 @@
 use cordon_findings::{Finding, Rule, Severity};
 
-use crate::analysis::Access;
+use crate::analysis::{Access, storage};
 use crate::model::Area;
 use crate::rules::Subject;
 
@@ -18,17 +18,35 @@ pub static RULE: Rule = Rule {
     hits: &[
         controller!("VAR guard AT %IX0.2 : BOOL; END_VAR", "guard := TRUE;"),
         ladder!({Test: BOOL}, "XIC(Test)OTE(Local:1:I.Data.0);"),
+        controller!(
+            "VAR full AT %IX0.3.0 : BOOL; pump AT %QX0.4.0 : BOOL; END_VAR",
+            "full := pump;",
+            "pump := NOT full;"
+        ),
+        controller!(
+            "VAR full AT %IX0.3.0 : BOOL; door AT %IX0.3.1 : BOOL; pump AT %QX0.4.0 : BOOL; END_VAR",
+            "full := pump AND door;"
+        ),
+        controller!("VAR lamp AT %IX0.0 : BOOL; button AT %QX0.0 : BOOL; END_VAR", "lamp := button;"),
     ],
     misses: &[
+        controller!(
+            "VAR running AT %IX1.3.0 : BOOL; request AT %QX1.4.0 : BOOL; fan AT %QX0.0.1 : BOOL; END_VAR",
+            "fan := request;",
+            "running := fan;"
+        ),
         controller!("VAR guard AT %IX0.2 : BOOL; lamp AT %QX0.2 : BOOL; END_VAR", "lamp := guard;"),
         ladder!({Test: BOOL}, "XIC(Local:1:I.Data.0)OTE(Local:2:O.Data.0);"),
     ],
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let groups = subject
-        .uses
-        .grouped(|access| access.writes() && subject.program.area(access.place) == Some(Area::Input));
+    let (program, served) = (subject.program, subject.served_nodes());
+    let groups = subject.uses.grouped(|access| {
+        access.writes()
+            && program.area(access.place) == Some(Area::Input)
+            && storage::bus_node(program, access.place.root).is_none_or(|node| !served.contains(&node))
+    });
     let finding = |writes: Vec<&Access>| {
         let input = writes[0].expr;
         let finding = subject.finding(
