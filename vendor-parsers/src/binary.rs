@@ -8,6 +8,8 @@ use zip::result::ZipError;
 
 pub const MAX_MEMBERS: usize = 50_000;
 pub const MAX_UNPACKED_BYTES: u64 = 1 << 30;
+/// The same as for a file on disk.
+pub const MAX_MEMBER_BYTES: u64 = 512 << 20;
 /// How deep archives may lie within archives.
 pub const MAX_NESTING: usize = 3;
 
@@ -59,7 +61,14 @@ const PROJECTS: &[(&[&str], &str, &str)] = &[
     (&["csm2"], "sysmac_compact", "in Sysmac Studio, use File > Export and choose .smc2"),
     (&["swxcf"], "machine_edition", "in PAC Machine Edition, export each ST block as text"),
     (&["gxw", "gx3"], "gx_works", "in GX Works, export the POUs as ST text or PLCopen XML"),
+    (&["gr7"], "s7_graph", "migrate it to TIA Portal, and export the block as SimaticML"),
+    (&["s5d"], "step5", "convert it with the S5 file converter of STEP 7, and generate an .awl source"),
+    (&["smbp", "twd"], "machine_expert_basic", NO_EXPORT),
+    (&["pcwex", "mwt", "zwt"], "pc_worx", "in PLCnext Engineer or PC Worx, export the POUs as PLCopen XML"),
+    (&["xgwx", "adpro", "vlp", "ulpr", "zm2", "dvp"], "plc_project", NO_EXPORT),
 ];
+
+const NO_EXPORT: &str = "its tool has no export that can be read, so review it there";
 
 const TIA_ADVICE: &str = "in TIA Portal, export the blocks through the Version Control Interface or Openness, and the hardware as CAx data";
 
@@ -106,6 +115,8 @@ enum Refusal {
     TooMany,
     #[error("the archive unpacks to more than the limit of {} MiB", MAX_UNPACKED_BYTES >> 20)]
     TooLarge,
+    #[error("`{0}` unpacks to more than the limit of {limit} MiB for one file", limit = MAX_MEMBER_BYTES >> 20)]
+    MemberTooLarge(String),
     #[error("archives lie within archives deeper than the limit of {MAX_NESTING}")]
     TooDeep,
     #[error("the archive is password-protected; save it again without a password")]
@@ -151,6 +162,9 @@ impl Unpacked {
             }
             if entry.encrypted() {
                 return Err(Refusal::Encrypted);
+            }
+            if entry.size() > MAX_MEMBER_BYTES {
+                return Err(Refusal::MemberTooLarge(name));
             }
             drop(entry);
             indexed |= wanted.first() == Some(&kind.as_str());

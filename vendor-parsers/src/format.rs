@@ -9,7 +9,7 @@ use crate::scope::Part;
 use crate::text::{first_word, has_word, is_any, lines};
 use crate::tree::Tree;
 use crate::xml::{Element, Xml, sniff_root};
-use crate::{bandr, binary, codesys, omron, plain, plcopen, rockwell, schneider, siemens};
+use crate::{bandr, binary, codesys, omron, openplc, plain, plcopen, rockwell, schneider, siemens};
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -52,13 +52,13 @@ impl Format {
             Reader::Text(read) => return read(file),
             Reader::Refuse(reason) => reason.to_owned(),
             Reader::Mismatch if whole.as_str().trim().is_empty() => "the file is empty".to_owned(),
+            Reader::Mismatch if let Some((_, reason)) = binary::native_project(file.source.path()) => reason,
             Reader::Mismatch if whole.as_str().trim_start().starts_with('<') => {
                 format!("`{}` is not the root element of this format", Xml::parse(&whole)?.root().tag())
             }
             Reader::Mismatch if whole.as_str().starts_with("version https://git-lfs") => {
                 "this is a Git LFS pointer; fetch the file that it stands for".to_owned()
             }
-            Reader::Mismatch if let Some((_, reason)) = binary::native_project(file.source.path()) => reason,
             Reader::Mismatch => format!("the content is not that of a .{} file", file.source.suffix()),
         };
         Err(Malformed { span: None, cause })
@@ -78,7 +78,7 @@ pub fn format_by_suffix(path: &str) -> Option<&'static str> {
         "xef" | "zef" => "control_expert",
         "smc2" => "sysmac",
         "iecst" => "st",
-        "slc" | "ccwarc" | "mwp" | "smart" => binary::native_project(path)?.0,
+        "slc" | "ccwarc" | "mwp" | "smart" | "smbp" | "gr7" => binary::native_project(path)?.0,
         _ => return None,
     })
 }
@@ -126,6 +126,12 @@ fn by_root(root: &str, rest: &str, suffix: &str) -> Option<Format> {
         "Project" if head.contains("TC65SC65BWG7TF10") => {
             refuse("iec61131_10", "IEC 61131-10 XML is not read; export the project as .smc2 or PLCopen XML")
         }
+        "RLLContent" | "STContent" | "FBDContent" | "SFCContent" => {
+            refuse("l5x", "this is a part cut from an L5X file; export the routine or its program whole")
+        }
+        "FBType" | "System" if is_any(suffix, &["fbt", "sys"]) && rest.contains("<Identification") => {
+            refuse("iec61499", "IEC 61499 is not read; copy the ST of each algorithm to a .st file")
+        }
         "SwConfiguration" => xml("br_project", Dialect::BAndR, bandr::read_tasks),
         "Hardware" if head.contains("br-automation") && suffix == "hw" => {
             xml("br_project", Dialect::BAndR, bandr::read_hardware)
@@ -145,10 +151,17 @@ fn by_text(source: &Source, suffix: &str, tree: &Tree) -> Option<Format> {
         "l5k" | "txt" if rockwell::l5k::is_l5k(head(content)) => {
             text("l5k", Dialect::Rockwell, rockwell::l5k::read)
         }
+        "l5k" if rockwell::l5k::is_part(head(content)) => text("l5k", Dialect::Rockwell, rockwell::l5k::read),
+        "ld" | "fbd" | "sfc" | "cfc" if plain::opens_pou(content) => {
+            match openplc::start_of_drawings(content) {
+                Some(_) => text("openplc", Dialect::Iec, openplc::read),
+                None => text("st", Dialect::Iec, plain::read),
+            }
+        }
         "scl" | "udt" | "db" if plain::is_st(content) => {
             text("siemens_source", Dialect::Siemens, siemens::read_source)
         }
-        "s7dcl" => text("s7dcl", Dialect::Siemens, siemens::read_source),
+        "s7dcl" if !content.trim().is_empty() => text("s7dcl", Dialect::Siemens, siemens::read_source),
         "awl" if !content.trim().is_empty() => text("awl", Dialect::Siemens, siemens::read_awl),
         "stl" if has_word(head(content), &["NETWORK"]) => text("awl", Dialect::Siemens, siemens::read_awl),
         "exp" if is_codesys_2(source, tree) => text("codesys23_exp", Dialect::Codesys2, plain::read),

@@ -9,6 +9,7 @@ mod file;
 mod format;
 mod lower;
 mod omron;
+mod openplc;
 mod plain;
 mod plcopen;
 mod rockwell;

@@ -1,13 +1,13 @@
 //! Text files in Structured Text, instruction list or textual SFC, of any vendor.
 
-use cordon_findings::Sources;
+use cordon_findings::{Source, Sources};
 use cordon_plc::model::{Body, BodyState, Language, Pou, PouKind, Project, Unit};
 use cordon_plc::st::{self, Text};
 
 use crate::file::{File, Malformed};
 use crate::lower::il;
 use crate::scope::Part;
-use crate::text::{blank_comments, first_word, has_word, is_any, lines, whole_span};
+use crate::text::{blank_comments, first_word, has_word, is_any, lines, placed, whole_span};
 
 const OPENERS: &[&str] = &[
     "PROGRAM",
@@ -85,6 +85,51 @@ pub fn is_mostly_st(text: &str) -> bool {
     opens && closes || lines(&code).filter(is_code).count() * 3 > lines(&code).count() * 2
 }
 
+/// Whether the first thing in a text is a POU.
+pub fn opens_pou(text: &str) -> bool {
+    opener(&blank_comments(text).0).is_some()
+}
+
+/// The keyword of the POU or method that code with no comments starts with.
+fn opener(code: &str) -> Option<&'static str> {
+    let first = first_word(lines(code).find(|line| !line.starts_with('{'))?);
+    ["PROGRAM", "FUNCTION_BLOCK", "FUNCTION", "METHOD"]
+        .into_iter()
+        .find(|word| word.eq_ignore_ascii_case(first))
+}
+
+/// The closing keyword that a POU lacks, if it has code and that ends where a statement does.
+fn missing_closer(source: &Source) -> Option<String> {
+    let (code, _) = blank_comments(source.text());
+    let closer = format!("END_{}", opener(&code)?);
+    (ends_in_code(&code) && !has_word(&code, &[&closer])).then_some(closer)
+}
+
+/// Whether the POUs of a tree are saved as the CODESYS editor shows them, with no closing keyword. One such file
+/// may be cut short, but not several, each at the end of a statement.
+pub fn leaves_out_closers(sources: &Sources) -> bool {
+    const LEAST_FILES: usize = 3;
+    let pous = sources.iter().filter(|source| source.suffix() == "st");
+    pous.filter_map(missing_closer).nth(LEAST_FILES - 1).is_some()
+}
+
+/// The closing keyword to supply, where neither this file nor any beside it has one.
+fn implied_closer(file: &File) -> Option<String> {
+    let source = file.source;
+    let closes =
+        |other: &&Source| has_word(other.text(), &["END_PROGRAM", "END_FUNCTION_BLOCK", "END_FUNCTION"]);
+    let mut beside = file.tree.files_in(source.folder()).iter().filter(|other| other.suffix() == "st");
+    (source.suffix() == "st" && !closes(&source) && file.tree.leaves_out_closers() && !beside.any(closes))
+        .then(|| missing_closer(source))?
+}
+
+fn ends_in_code(code: &str) -> bool {
+    lines(code).last().is_some_and(|line| {
+        (line.ends_with(';') || is_any(line, &["END_IF", "END_CASE", "END_FOR", "END_WHILE", "END_REPEAT"]))
+            && !has_word(line, &["END_VAR"])
+    })
+}
+
 /// Whether a text is statements, perhaps after variables, with no POU around them.
 fn is_snippet(text: &str) -> bool {
     let opens = |line: &str| is_any(first_word(line), OPENERS) && !line.contains(":=");
@@ -92,13 +137,8 @@ fn is_snippet(text: &str) -> bool {
         return false;
     }
     let (code, _) = blank_comments(text);
-    let ends_in_code = lines(&code).last().is_some_and(|line| {
-        line.ends_with(';') || is_any(line, &["END_IF", "END_CASE", "END_FOR", "END_WHILE"])
-    });
     let declares = |line: &str| opens(line) || opens(line.rsplit('}').next().unwrap_or(line).trim());
-    ends_in_code
-        && !lines(&code).any(declares)
-        && !has_word(lines(&code).last().unwrap_or_default(), &["END_VAR"])
+    ends_in_code(&code) && !lines(&code).any(declares)
 }
 
 pub fn read(file: &mut File) -> Result<Vec<Part>, Malformed> {
@@ -120,6 +160,15 @@ pub fn other_body(language: Language, text: &Text, file: &mut File) -> Body {
 /// Parses the file, and hands each body that is not ST to `lower`.
 pub fn unit(file: &mut File, lower: impl Fn(Language, &Text, &mut File) -> Body) -> Unit {
     let source = file.source;
+    if let Some(closer) = implied_closer(file) {
+        let mut text = placed(source.text(), source.span(0..source.text().len()));
+        text.push_filler(&format!("\n{closer}"));
+        file.note(
+            source.span(0..0),
+            format!("`{closer}` is left out, as in the other files, so the code is taken as whole"),
+        );
+        return unit_of(&text, file, lower);
+    }
     if !is_snippet(source.text()) {
         return unit_of(&Text::whole(source), file, lower);
     }

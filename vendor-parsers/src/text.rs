@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use cordon_findings::{SourceId, Span};
+use cordon_findings::{Source, SourceId, Span};
 use cordon_plc::model::{Dialect, ExprKind, Literal};
 use cordon_plc::st::{self, Text};
+use serde_json::value::RawValue;
 
 pub fn whole_span(text: &Text) -> Span {
     text.span(0..text.as_str().len())
@@ -27,6 +28,16 @@ pub fn placed(part: &str, span: Span) -> Text<'static> {
     let mut text = Text::empty(span);
     text.push(part, span);
     text
+}
+
+/// What a JSON string says, at its place in the `source` that it was cut from.
+pub fn json_string(source: &Source, string: &RawValue) -> Text<'static> {
+    let raw = string.get();
+    let inside = raw.strip_prefix('"').and_then(|raw| raw.strip_suffix('"')).unwrap_or(raw);
+    placed(
+        &serde_json::from_str::<String>(raw).unwrap_or_default(),
+        source.span(range_in(source.text(), inside)),
+    )
 }
 
 /// Adds `more` and a line end to a text that began empty.

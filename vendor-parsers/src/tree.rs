@@ -1,9 +1,13 @@
 //! Finding the other files of a project. Paths compare as on Windows, without regard to letter case.
 
+use std::sync::OnceLock;
+
 use cordon_findings::{Source, Sources};
 use rustc_hash::FxHashMap;
 
 pub struct Tree<'a> {
+    sources: &'a Sources,
+    leaves_out_closers: OnceLock<bool>,
     by_path: FxHashMap<String, &'a Source>,
     by_folder: FxHashMap<&'a str, Vec<&'a Source>>,
 }
@@ -13,6 +17,8 @@ impl<'a> Tree<'a> {
         let mut by_folder: FxHashMap<_, Vec<_>> = FxHashMap::default();
         sources.iter().for_each(|source| by_folder.entry(source.folder()).or_default().push(source));
         Self {
+            sources,
+            leaves_out_closers: OnceLock::new(),
             by_path: sources.iter().map(|source| (source.path().to_lowercase(), source)).collect(),
             by_folder,
         }
@@ -37,6 +43,10 @@ impl<'a> Tree<'a> {
         let files =
             folders.flat_map(|(_, files)| files).filter(|file| file.file_name().eq_ignore_ascii_case(name));
         files.min_by_key(|file| file.path()).copied()
+    }
+
+    pub fn leaves_out_closers(&self) -> bool {
+        *self.leaves_out_closers.get_or_init(|| crate::plain::leaves_out_closers(self.sources))
     }
 
     pub fn files_in(&self, folder: &str) -> &[&'a Source] {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::file::File;
 use crate::lower::{Block, Callee, Grid, Input, Kind, Operator, Port, Store};
-use crate::text::{lines, placed, range_in};
+use crate::text::{json_string, lines, range_in};
 
 #[derive(Deserialize)]
 struct Rung<'a> {
@@ -129,12 +129,7 @@ struct Builder<'a, 'f> {
 
 impl Builder<'_, '_> {
     fn text(&self, string: Option<&RawValue>) -> Text<'static> {
-        let Some(raw) = string.map(RawValue::get) else { return Text::empty(self.span) };
-        let inside = raw.strip_prefix('"').and_then(|raw| raw.strip_suffix('"')).unwrap_or(raw);
-        placed(
-            &serde_json::from_str::<String>(raw).unwrap_or_default(),
-            self.source.span(range_in(self.source.text(), inside)),
-        )
+        string.map_or(Text::empty(self.span), |string| json_string(self.source, string))
     }
 
     fn operand(&mut self, cell: &Cell) -> Expr {

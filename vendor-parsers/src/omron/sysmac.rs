@@ -16,10 +16,17 @@ use crate::xml::{Element, Xml};
 
 pub fn read(root: Element, file: &mut File) -> Vec<Part> {
     let mut parts = Vec::new();
-    for device in entities(root, "Device") {
-        let mut project = Project { extent: Extent::Whole, ..Project::new(device.get("name"), file.dialect) };
-        project.devices.extend(controller(device, file));
-        for entity in device.find_all("Entity") {
+    let in_device = |entity: &Element| entity.ancestors().any(|holder| holder.get("type") == "Device");
+    // POUs that belong to no controller, as those of a library, are a fragment.
+    let loose = entities(root, "PouBody").any(|body| !in_device(&body)).then_some(root);
+    for device in entities(root, "Device").chain(loose) {
+        let is_controller = device.get("type") == "Device";
+        let mut project = Project::new(device.attr("name").unwrap_or(file.stem()), file.dialect);
+        if is_controller {
+            project.extent = Extent::Whole;
+            project.devices.extend(controller(device, file));
+        }
+        for entity in device.find_all("Entity").filter(|entity| is_controller || !in_device(entity)) {
             match (entity.get("type"), entity.get("subtype")) {
                 ("Program", _) => project.pous.push(pou(entity, PouKind::Program, file)),
                 ("Function", _) => project.pous.push(pou(entity, PouKind::Function, file)),
@@ -42,6 +49,9 @@ pub fn read(root: Element, file: &mut File) -> Vec<Part> {
             file.gap(device.head(), format!("the safety program of `{}` is not read", device.get("name")));
         }
         parts.push(file.part(project, Tie::Alone));
+    }
+    if parts.is_empty() {
+        file.gap(root.head(), "the index names no controller and no code");
     }
     parts
 }

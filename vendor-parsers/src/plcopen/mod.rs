@@ -7,16 +7,17 @@ mod drawing;
 use std::time::Duration;
 
 use cordon_plc::model::{
-    Body, Controller, Device, Dialect, Language, Member, MemberKind, Origin, Pou, PouKind, Project, Setting,
-    Task, TaskCall, TaskKind,
+    Area, Body, Controller, Device, Dialect, Language, Member, MemberKind, Origin, Pou, PouKind, Project,
+    Setting, Task, TaskCall, TaskKind,
 };
+use cordon_plc::st::Text;
 
 use crate::codesys;
 use crate::file::File;
 use crate::lower::il;
 use crate::scope::{Part, Tie, extent};
 use crate::text::duration;
-use crate::xml::Element;
+use crate::xml::{Element, Xml};
 
 pub fn read(root: Element, file: &mut File) -> Vec<Part> {
     if root.child("fileHeader").is_some_and(|header| header.get("productName").contains("TwinCAT")) {
@@ -34,6 +35,7 @@ pub fn read(root: Element, file: &mut File) -> Vec<Part> {
         applications.clear();
     }
     collect(root, None, &applications, &mut common, file);
+    mark_served_objects(&mut common, file);
     let own = |&application: &Element| {
         let mut project = Project { name: application.get("name").to_owned(), ..common.clone() };
         collect(application, None, &[], &mut project, file);
@@ -45,6 +47,25 @@ pub fn read(root: Element, file: &mut File) -> Vec<Part> {
         .into_iter()
         .map(|project| file.part(Project { extent: extent(&project), ..project }, Tie::Alone))
         .collect()
+}
+
+/// Beremiz keeps the settings of its BACnet server in a folder beside the project. The server's objects are memory
+/// that both sides write, whether they stand at `%I` or `%Q`.
+fn mark_served_objects(project: &mut Project, file: &File) {
+    let is_server = |folder: &str| {
+        folder.ends_with("@bacnet")
+            && folder.rsplit_once('/').map_or("", |(parent, _)| parent) == file.source.folder()
+    };
+    let Some(settings) = file.tree.find_named("baseconfnode.xml", is_server).map(Text::whole) else { return };
+    let Some(node) = Xml::parse(&settings).ok().and_then(|xml| xml.root().number::<u32>("IEC_Channel"))
+    else {
+        return;
+    };
+    for variable in project.pous.iter_mut().flat_map(|pou| &mut pou.variables).chain(&mut project.globals) {
+        if variable.address.as_ref().is_some_and(|address| address.path.first() == Some(&node)) {
+            variable.mapped = Some(Area::Memory);
+        }
+    }
 }
 
 /// The elements that `addData` holds.

@@ -4,7 +4,7 @@ use cordon_plc::st::Text;
 
 use crate::file::{File, Malformed};
 use crate::scope::Part;
-use crate::text::{find_outside, is_word_char, lines, range_in, split_list};
+use crate::text::{find_outside, first_word, is_word_char, lines, range_in, split_list};
 use crate::xml::Xml;
 
 /// Real exports nest 6 deep.
@@ -61,25 +61,51 @@ const ATTRIBUTES: &[(&str, &str, &str)] = &[
     ("", "Online_Edit_Type", "OnlineEditType"),
 ];
 
+/// The sections that hold code, and may have been cut from an export.
+const CODE: &[&str] = &[
+    "PROGRAM",
+    "ADD_ON_INSTRUCTION_DEFINITION",
+    "ENCODED_DATA",
+    "ROUTINE",
+    "ST_ROUTINE",
+    "FBD_ROUTINE",
+    "SFC_ROUTINE",
+];
+
 pub fn is_l5k(head: &str) -> bool {
     lines(head)
         .any(|line| line.starts_with("IE_VER") || (line.starts_with("CONTROLLER ") && line.contains('(')))
 }
 
+/// Whether a text starts with a section that was cut from an export.
+pub fn is_part(head: &str) -> bool {
+    lines(head).next().is_some_and(|line| CODE.contains(&first_word(line)))
+}
+
 pub fn read(file: &mut File) -> Result<Vec<Part>, Malformed> {
     let source = file.source;
     let mut writer = Writer { file, rest: source.text(), xml: Text::empty(source.span(0..0)) };
-    writer.mark("<RSLogix5000Content TargetType=\"Controller\">");
-    while writer.skip_blank() {
-        match writer.word() {
-            "CONTROLLER" => writer.section("", 0)?,
-            "AUTHENTICATION_CODE" => break,
-            _ => drop(writer.statement()?),
-        }
+    while writer.skip_blank() && writer.word() != "CONTROLLER" && !is_section(writer.word()) {
+        writer.statement()?;
+    }
+    if writer.word() == "CONTROLLER" {
+        writer.mark("<RSLogix5000Content TargetType=\"Controller\">");
+        writer.section("", 0)?;
+    } else {
+        writer.mark("<RSLogix5000Content TargetType=\"Program\">");
+        writer.loose_sections()?;
+    }
+    if writer.skip_blank() && writer.word() != "AUTHENTICATION_CODE" {
+        let span = writer.file.span_of(writer.word());
+        writer.file.gap(span, "the text from here on belongs to no controller, and was not read");
     }
     writer.mark("</RSLogix5000Content>");
     let xml = writer.xml;
     Ok(super::read_l5x(Xml::parse(&xml)?.root(), file))
+}
+
+fn is_section(word: &str) -> bool {
+    CODE.contains(&word) || matches!(word, "TAG" | "DATATYPE" | "MODULE" | "TASK")
 }
 
 type Attributes<'a> = Vec<(&'a str, &'a str)>;
@@ -211,12 +237,35 @@ impl<'f> Writer<'_, 'f> {
         Ok(statement)
     }
 
+    /// Sections with no controller around them. Routines with no program are given one of the file's name.
+    fn loose_sections(&mut self) -> Result<(), Malformed> {
+        if !is_section(self.word()) {
+            return self.fail("the file is truncated: it ends before `CONTROLLER`".to_owned());
+        }
+        self.mark("<Controller Use=\"Context\">");
+        while self.skip_blank() && is_section(self.word()) {
+            if !self.word().ends_with("ROUTINE") {
+                self.section("CONTROLLER", 1)?;
+                continue;
+            }
+            let name: String = self.file.stem().chars().filter(|&letter| is_word_char(letter)).collect();
+            self.mark("<Programs>");
+            self.open("Program", self.word(), &format!("Name=\"{name}\""), &[]);
+            while self.skip_blank() && self.word().ends_with("ROUTINE") {
+                self.section("PROGRAM", 2)?;
+            }
+            self.mark("</Program></Programs>");
+        }
+        self.close("Controller");
+        Ok(())
+    }
+
     fn section(&mut self, parent: &str, depth: usize) -> Result<(), Malformed> {
         if depth > MAX_DEPTH {
             return self.fail(format!("sections nest deeper than the limit of {MAX_DEPTH}"));
         }
         let (keyword, after) = split_word(self.rest);
-        let on_same_line = after.trim_start_matches([' ', '\t']).starts_with(is_word_char);
+        let on_same_line = after.trim_start_matches([' ', '\t', '\u{a0}']).starts_with(is_word_char);
         let (name, after) = if on_same_line { split_word(after) } else { (&after[..0], after) };
         // An unnamed module is written `$NoName`.
         let after = after.trim_start().strip_prefix("$NoName").unwrap_or(after);
@@ -240,7 +289,7 @@ impl<'f> Writer<'_, 'f> {
             ("LOGIC", _) => {
                 tag = ["STContent", "FBDContent", "SFCContent"]
                     .into_iter()
-                    .find(|tag| tag[..2] == parent[..2])
+                    .find(|tag| tag.get(..2) == parent.get(..2))
                     .unwrap_or(tag)
             }
             ("TEXT_BOX", _) => {}
@@ -420,7 +469,9 @@ impl<'f> Writer<'_, 'f> {
             rest
         } else {
             let ty = rest.trim_start().strip_prefix(':')?.trim_start();
-            let end = ty.find([' ', '\t', '\r', '\n', '[', '(']).unwrap_or(ty.len());
+            let end = ty
+                .find(|letter: char| letter.is_whitespace() || matches!(letter, '[' | '('))
+                .unwrap_or(ty.len());
             let (size, rest) = split_size(&ty[end..]);
             own.extend([("DataType", &ty[..end]), ("Dimensions", size)]);
             rest

@@ -11,8 +11,8 @@ mod tags;
 use std::time::Duration;
 
 use cordon_plc::model::{
-    Body, Expr, ExprKind, Extent, Language, Member, MemberKind, Name, Origin, Pou, PouKind, Project, Role,
-    Task, TaskCall, TaskKind, Variable,
+    Body, BodyState, Expr, ExprKind, Extent, Language, Member, MemberKind, Name, Origin, Pou, PouKind,
+    Project, Role, Task, TaskCall, TaskKind, Variable,
 };
 use cordon_plc::st::Text;
 use rustc_hash::FxHashMap;
@@ -88,7 +88,11 @@ fn pou(element: Element, context: &mut Context, file: &mut File) -> Pou {
         let mut routines = element.all("Routines").flat_map(Element::children);
         if context.whole && !name.is_empty() && !routines.any(|it| it.get("Name").eq_ignore_ascii_case(name))
         {
-            file.gap(element.attr_span(attribute), format!("the routine `{name}` is not in this export"));
+            let span = element.attr_span(attribute);
+            file.gap(span, format!("the routine `{name}` is not in this export"));
+            let body = Body::unread(Language::St, span, BodyState::Unsupported);
+            let member = Member::new(name, span, MemberKind::Routine, Some(body));
+            pou.members.push(Member { role: role(name, element), ..member });
         }
     }
     for routine in element.all("Routines").flat_map(Element::children) {

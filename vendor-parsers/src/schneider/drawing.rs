@@ -1,5 +1,7 @@
 //! FBD, whose links name blocks and pins, and LD, which is a grid of cells.
 
+use std::collections::BTreeSet;
+
 use cordon_plc::model::{AssignKind, Body, Expr, Language, Stmt, StmtKind};
 use rustc_hash::FxHashMap;
 
@@ -10,6 +12,9 @@ use crate::xml::Element;
 
 /// A ladder block is this many cells wide.
 const BLOCK_WIDTH: u32 = 2;
+
+/// The name, `EN`, and 32 pins.
+const MAX_HEIGHT: u32 = 34;
 
 /// The row and the column.
 pub fn position(element: Element) -> Point {
@@ -144,14 +149,17 @@ pub fn ladder(code: Element, file: &mut File) -> Body {
         let (mut grid, cells) = cells(code);
         let (mut blocks, simple): (Vec<_>, Vec<_>) =
             cells.into_iter().partition(|(_, cell)| cell.is("FFBBlock"));
+        let mut ends = CellEnds::default();
         for (point, cell) in simple {
+            ends.left.insert(point);
+            ends.right.insert((point.0, point.1.saturating_add(width(cell))));
             match cell_kind(cell, file) {
                 label @ Kind::Label(_) => drop(grid.place(point, label, cell.head(), Vec::new())),
                 kind => grid.cell(point, width(cell), kind, cell.head()),
             }
         }
         blocks.sort_by_key(|&((_, column), _)| column);
-        blocks.into_iter().for_each(|(point, cell)| place_block(point, cell, &mut grid, file));
+        blocks.into_iter().for_each(|(point, cell)| place_block(point, cell, &ends, &mut grid, file));
         let mut netlist = grid.into_netlist(code.head());
         netlist.keep_parts_together();
         netlist.lower_as_networks(file, flow);
@@ -224,25 +232,84 @@ fn cell_kind(cell: Element, file: &mut File) -> Kind {
     }
 }
 
-/// Each pin has a row of its own, from `EN` and `ENO` in the first.
-fn place_block((row, column): Point, element: Element, grid: &mut Grid, file: &mut File) {
-    let span = element.head();
+/// The points at which the cells other than blocks take power, and give it.
+#[derive(Default)]
+struct CellEnds {
+    left: BTreeSet<Point>,
+    right: BTreeSet<Point>,
+}
+
+/// How many rows below `EN` or `ENO` each pin of one side lies. A type may leave rows free, which only its definition says.
+fn pin_offsets(block: Element, side: &str) -> Vec<u32> {
+    let is_type = |source: &Element| {
+        let mut names =
+            ["nameOfFBType", "nameOfEFBType", "nameOfEFType"].into_iter().filter_map(|key| source.attr(key));
+        names.any(|name| name.eq_ignore_ascii_case(block.get("typeName")))
+    };
+    let definition = block.ancestors().last().and_then(|root| root.children().find(is_type));
+    let stated = |pin: Element| {
+        let name = pin.get("formalParameter");
+        if is_any(name, &["EN", "ENO"]) {
+            return Some(0);
+        }
+        let parameter =
+            definition?.find_all("variables").find(|it| it.get("name").eq_ignore_ascii_case(name))?;
+        parameter.all("attribute").find(|it| it.get("name") == "PositionPin")?.number("value")
+    };
+    let offsets: Option<Vec<u32>> = pins(block, side).map(stated).collect();
+    offsets.unwrap_or_else(|| pins(block, side).zip(0..).map(|(_, index)| index).collect())
+}
+
+/// The row of each pin on one side of a block, from that of `EN`. `wires` are the rows at which cells touch that side.
+/// `None` if one of them meets no pin.
+fn pin_rows(block: Element, side: &str, first_row: u32, wires: &[u32]) -> Option<Vec<Option<u32>>> {
+    let hidden = !block.flag("enEnO");
+    let row_of = |offset: u32| (offset > 0 || !hidden).then(|| first_row.saturating_add(offset));
+    let mut rows: Vec<Option<u32>> = pin_offsets(block, side).into_iter().map(row_of).collect();
+    if wires.iter().all(|&wire| rows.contains(&Some(wire))) {
+        return Some(rows);
+    }
+    // With as many wires as pins that have no operand, their order tells which is which.
+    let wires: Vec<u32> = wires.iter().copied().filter(|&wire| rows.first() != Some(&Some(wire))).collect();
+    let is_open = |pin: Element| pin.attr("effectiveParameter").is_none();
+    let mut unplaced = wires.iter().copied();
+    for (pin, row) in pins(block, side).zip(&mut rows).skip(1) {
+        *row = if is_open(pin) { Some(unplaced.next()?) } else { None };
+    }
+    unplaced.next().is_none().then_some(rows)
+}
+
+/// The first row of a block holds its name. Each pin has a row of its own, from `EN` and `ENO` in the second.
+fn place_block((row, column): Point, element: Element, ends: &CellEnds, grid: &mut Grid, file: &mut File) {
+    let (span, right) = (element.head(), column.saturating_add(BLOCK_WIDTH));
     let (kind, mut inputs) = block(element, &mut grid.netlist, file);
-    // A wire that reaches the row of a hidden `EN` shows that the other pins have moved up.
-    let hidden = !element.flag("enEnO");
-    let shift = u32::from(hidden && column > 0 && grid.is_driven((row, column)));
-    let row_of = |index: u32| (index > 0 || !hidden).then(|| row.saturating_add(index - shift));
-    for (input, index) in inputs.iter_mut().zip(0..) {
-        let point = row_of(index).map(|row| (row, column));
+    let below = row.saturating_add(1);
+    let bottom = row.saturating_add(element.number::<u32>("height").unwrap_or(0).min(MAX_HEIGHT));
+    let wires = |points: &BTreeSet<Point>, column: u32| -> Vec<u32> {
+        (below..bottom).filter(|&row| points.contains(&(row, column))).collect()
+    };
+    let sides = [("inputVariable", wires(&ends.right, column)), ("outputVariable", wires(&ends.left, right))];
+    // A wire that reaches the row of a hidden `EN` or `ENO` shows that the other pins have moved up.
+    let moved_up = !element.flag("enEnO") && sides.iter().any(|(_, wires)| wires.contains(&below));
+    let [input_rows, output_rows] = sides.map(|(side, wires)| {
+        pin_rows(element, side, if moved_up { row } else { below }, &wires).unwrap_or_else(|| {
+            let ty = element.get("typeName");
+            file.gap(
+                span,
+                format!("a wire meets `{ty}` where no pin is known to be; export it with its type"),
+            );
+            Vec::new()
+        })
+    });
+    for (input, row) in inputs.iter_mut().zip(input_rows) {
+        let point = row.map(|row| (row, column));
         if let Some(point) = point.filter(|&point| input.sources.is_empty() && grid.is_driven(point)) {
             input.sources.push(grid.at(point, span));
         }
     }
     let node = grid.place((row, column), kind, span, inputs);
-    for (pin, index) in pins(element, "outputVariable").zip(0..) {
+    for (pin, row) in pins(element, "outputVariable").zip(output_rows) {
         let port = output(element, node, pin.get("formalParameter"), &mut grid.netlist);
-        row_of(index)
-            .into_iter()
-            .for_each(|row| grid.drive((row, column.saturating_add(BLOCK_WIDTH)), port.clone()));
+        row.into_iter().for_each(|row| grid.drive((row, right), port.clone()));
     }
 }

@@ -166,7 +166,9 @@ impl List {
             let end = match word {
                 _ if is_any(word, &["CALL"]) => end_of_call(rest),
                 _ if is_any(word, &["TITLE"]) => rest.find(['\n', '\r']),
-                _ if rest.contains('\'') && is_any(word, &["L"]) => find_outside(rest, b";\n\r"),
+                _ if is_any(word, &["L"]) && lines(rest).next().is_some_and(|line| line.contains('\'')) => {
+                    find_outside(rest, b";\n\r")
+                }
                 _ => rest.find([';', '\n', '\r']),
             };
             let (statement, after) = rest.split_at(end.unwrap_or(rest.len()));

@@ -26,10 +26,20 @@ fn encodings_line_ends_and_the_case_of_a_suffix_change_nothing() {
 }
 
 #[test]
+fn no_space_of_any_kind_is_part_of_a_name() {
+    let text = "IF größe > 0 THEN n := 10 / 0; END_IF;";
+    for space in ["\u{a0}", "\u{3000}", "\u{202f}", " \u{200b}", "\u{feff} "] {
+        assert_eq!(code(&project(&[("a.st", &text.replace(' ', space))])), text, "{space:?}");
+    }
+    let pasted = MIXER_L5K.1.replace("MODULE Local (", "MODULE\u{a0}Local\u{a0}(");
+    assert_eq!(code(&project(&[(MIXER_L5K.0, &pasted)])), code(&project(&[MIXER_L5K])));
+}
+
+#[test]
 fn a_file_that_is_cut_short_is_never_taken_as_whole() {
     for &(path, text) in FIXTURES {
         for tenths in 3..10 {
-            let read = read(&[(path, &text[..text.len() * tenths / 10])]);
+            let read = read(&[(path, &text[..text.floor_char_boundary(text.len() * tenths / 10)])]);
             assert!(!read.gaps().is_empty(), "{path} at {tenths}/10");
             assert!(read.gaps().iter().all(|gap| !gap.contains("internal")), "{:?}", read.gaps());
         }
@@ -95,6 +105,8 @@ fn an_archive_past_a_limit_is_refused() {
     let directory = huge.windows(4).position(|mark| mark == b"PK\x01\x02").unwrap();
     huge[directory + 24..directory + 28].copy_from_slice(&(2u32 << 30).to_le_bytes());
     assert_eq!(refusal("a.zip", &huge), "the archive unpacks to more than the limit of 1024 MiB");
+    huge[directory + 24..directory + 28].copy_from_slice(&(600u32 << 20).to_le_bytes());
+    assert_eq!(refusal("a.zip", &huge), "`a.st` unpacks to more than the limit of 512 MiB for one file");
     assert!(refusal("a.zef", &nested[..40]).starts_with("the archive is damaged"));
 }
 

@@ -6,6 +6,7 @@ mod codesys;
 mod equivalence;
 mod examples;
 mod figures;
+mod mutation;
 mod other_vendors;
 mod plain;
 mod rockwell;

@@ -90,3 +90,30 @@ fn a_codesys_2_drawing_is_named_as_unread() {
     assert_eq!(read.bodies(), (0, 1));
     assert!(matches!(read.gaps()[..], [gap] if gap.contains("_LD_BODY")), "{:?}", read.gaps());
 }
+
+#[test]
+fn a_closing_keyword_may_be_left_out_only_where_that_is_the_custom() {
+    let pou = |name: &str| format!("PROGRAM {name}\nVAR n : INT; END_VAR\nn := n + 1;\n");
+    let (a, b, c) = (pou("A"), pou("B"), pou("C"));
+    let files = [
+        ("p/a.st", a.as_str()),
+        ("p/b.st", &b),
+        ("p/c.st", &c),
+        ("p/drawn.st", "PROGRAM Drawn\nVAR n : INT;\nEND_VAR"),
+        ("p/whole.st", "PROGRAM Whole ; END_PROGRAM"),
+    ];
+    let bodies = [2, 3, 4, 5].map(|count| read(&files[..count]).bodies());
+    assert_eq!(bodies, [(0, 2), (3, 3), (3, 4), (1, 5)]);
+}
+
+#[test]
+fn plc_code_that_has_no_reader_is_unread() {
+    for file in [
+        ("pump.smbp", "<ProjectDescriptor/>"),
+        ("chart.gr7", "FUNCTION_BLOCK FB1"),
+        ("cut.xml", "<SFCContent/>"),
+        ("pump.fbt", "<FBType><Identification/></FBType>"),
+    ] {
+        assert_eq!(read(&[file]).gaps().len(), 1, "{}", file.0);
+    }
+}

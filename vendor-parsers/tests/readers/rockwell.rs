@@ -153,3 +153,22 @@ fn a_task_that_stops_sending_outputs_is_a_change() {
     let [old, new] = sides.each_ref().map(|side| Export { projects: &side.projects, sources: &side.sources });
     assert_eq!(diff(old, new).changes[0].added, ["output updates disabled"]);
 }
+
+#[test]
+fn no_section_of_an_l5k_file_is_passed_over() {
+    let routine = "ROUTINE Fans\nN: XIC(Go)OTE(Fan);\nEND_ROUTINE\n";
+    for text in [routine.to_owned(), format!("IE_VER := 2.24;\nPROGRAM Line\n{routine}END_PROGRAM")] {
+        assert_eq!(code(&project(&[("part.L5K", &text)])), "Fan := Go;");
+    }
+    for stray in [routine, MIXER_L5K.1] {
+        let read = read(&[("a.L5K", &format!("{}\n{stray}", MIXER_L5K.1))]);
+        assert!(matches!(read.gaps()[..], [gap] if gap.contains("no controller")), "{:?}", read.gaps());
+    }
+}
+
+#[test]
+fn a_main_routine_that_is_missing_may_call_any_other() {
+    let text = MIXER_L5X.1.replace(r#"MainRoutineName="Cycle""#, r#"MainRoutineName="Gone""#);
+    let read = read(&[("a.L5X", &text)]);
+    assert_eq!((read.bodies(), read.findings("plc/never-called").len()), ((3, 4), 0));
+}

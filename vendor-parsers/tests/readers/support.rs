@@ -14,11 +14,15 @@ macro_rules! fixtures {
 }
 
 fixtures! {
+    BELT = "belt.awl";
     CHART_CONTROL_EXPERT = "chart.xsf";
     CHART_GRAPH = "chart.graph.xml";
     CHART_LOGIX = "chart.L5X";
     CHART_PLCOPEN = "chart.plcopen.xml";
     CHART_TWINCAT = "chart.TcPOU";
+    COUNT = "COUNT.EXP";
+    FAN = "fan.ld";
+    HEATER = "heater.xld";
     HOIST = "hoist.cxt";
     MIXER_L5K = "mixer.L5K";
     MIXER_L5X = "mixer.L5X";
@@ -27,7 +31,35 @@ fixtures! {
     PUMP_SIMATICML = "pump.simatic.xml";
     RACK = "rack.aml";
     STATION = "station.export";
+    VALVE = "valve.scl";
 }
+
+macro_rules! folder {
+    ($($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../fixtures/", $name)))),+]
+    };
+}
+
+/// Projects of several files, and texts that may end early and still be whole.
+pub const FOLDERS: &[&[(&str, &str)]] = &[
+    folder!("tank.st"),
+    folder!(
+        "sysmac/project.oem",
+        "sysmac/globals.xml",
+        "sysmac/table.xml",
+        "sysmac/task.xml",
+        "sysmac/code.xml",
+        "sysmac/rungs.xml"
+    ),
+    folder!(
+        "studio/Logical/Main/Cyclic.st",
+        "studio/Logical/Main/Local.var",
+        "studio/Physical/IoMap.iom",
+        "studio/Physical/Cpu.sw",
+        "studio/Physical/Hardware.hw"
+    ),
+    folder!("twincat/Line.plcproj", "twincat/Fast.TcTTO", "twincat/Main.TcPOU"),
+];
 
 pub struct Read {
     pub sources: Sources,

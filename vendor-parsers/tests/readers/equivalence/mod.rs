@@ -8,6 +8,7 @@ use cordon_plc::print;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::mutation::assert_survives;
 use crate::support::{project, run};
 
 /// The first `INPUTS` are set before each scan, and the drawings write the others.
@@ -49,7 +50,7 @@ impl Edges {
     }
 }
 
-/// Checks each export of one drawing, and the ST printed for it, against `simulate`.
+/// Checks each export of one drawing, and the ST printed for it, against `simulate`. Each is tried damaged too.
 fn assert_equivalent(
     exports: &[Vec<(&str, String)>],
     scans: &Scans,
@@ -66,7 +67,9 @@ fn assert_equivalent(
     let expected = scans.iter().map(scan).collect::<Vec<_>>().join(" ");
     let scans = scans.iter().map(|inputs| digits(inputs)).collect::<Vec<_>>().join(" ");
     for files in exports {
-        let drawn = project(&files.iter().map(|(path, text)| (*path, text.as_str())).collect::<Vec<_>>());
+        let files: Vec<(&str, &str)> = files.iter().map(|(path, text)| (*path, text.as_str())).collect();
+        assert_survives(&files, 2);
+        let drawn = project(&files);
         let st = print::project(&drawn);
         for (form, project) in [("drawn", drawn), ("printed", project(&[("printed.st", &st)]))] {
             let outputs = run(&project, &BITS[..INPUTS], &scans, &BITS[INPUTS..]);
