@@ -9,6 +9,8 @@ pub enum Error {
     Status { url: String, status: u16 },
     #[error("{url}: {cause}")]
     Refused { url: String, cause: String },
+    #[error("{url}: {cause}")]
+    Certificate { url: String, cause: String },
     #[error("{path}: {cause}")]
     File { path: String, cause: String },
     #[error("the broker process failed: {0}")]

@@ -10,7 +10,7 @@ use tokenizers::{Tokenizer, TruncationParams};
 use crate::Progress;
 use crate::convert::{Checkpoint, read_json};
 use crate::error::{Error, Result};
-use crate::ops::{Activation, Attention, Backend, Heads, Linear, Norm, NormWeights, Reach, Weights};
+use crate::ops::{Activation, Attention, Backend, Heads, Linear, Norm, NormWeights, Old, Reach, Weights};
 
 /// The longest text that MiniLM was tuned on, in tokens.
 const WINDOW: usize = 256;
@@ -100,10 +100,24 @@ impl Embedder {
         let mut words = self.words.select(tokens, &Device::Cpu, false)?.flatten_all()?.to_vec1()?;
         add(&mut words, &self.positions);
         let words = Tensor::from_vec(words, (tokens.len(), self.words.columns), &self.backend.device)?;
-        let mut state = self.input_norm.forward(&words)?;
+        let mut state = self.input_norm.overwrite(words)?;
+        // Each layer's two widest results take the memory of the layer's before.
+        let (mut projected, mut hidden) = (None, None);
+        let reusing = |spare: Option<Tensor>, linear: &Linear, input: &Tensor| match spare {
+            Some(spare) => linear.forward_into(spare, Old::Replaced, input),
+            None => linear.forward(input),
+        };
         for layer in &self.layers {
-            let mixed = layer.attention.over_whole(&layer.projection.forward(&state)?)?;
-            state = self.finish(layer, &state, &mixed)?;
+            let parts = reusing(projected.take(), &layer.projection, &state)?;
+            let mixed = layer.attention.over_whole(projected.insert(parts))?;
+            state = layer.attention_norm.overwrite(layer.attention_output.forward_into(
+                state,
+                Old::Added,
+                &mixed,
+            )?)?;
+            let raised = reusing(hidden.take(), &layer.up, &state)?;
+            let hidden = hidden.insert(self.backend.activate(Activation::Gelu, raised)?);
+            state = layer.output_norm.overwrite(layer.down.forward_into(state, Old::Added, hidden)?)?;
         }
         let mut sum = vec![0.0; self.words.columns];
         for row in state.to_device(&Device::Cpu)?.to_vec2::<f32>()? {
@@ -111,13 +125,6 @@ impl Embedder {
         }
         let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
         Ok(sum.into_iter().map(|value| value / length).collect())
-    }
-
-    /// Everything after attention.
-    fn finish(&self, layer: &Layer, state: &Tensor, mixed: &Tensor) -> Result<Tensor> {
-        let state = layer.attention_norm.forward(&layer.attention_output.add_to(Some(state), mixed)?)?;
-        let hidden = self.backend.activate(Activation::Gelu, layer.up.forward(&state)?)?;
-        Ok(layer.output_norm.forward(&layer.down.add_to(Some(&state), &hidden)?)?)
     }
 }
 

@@ -99,9 +99,6 @@ impl Api {
             attempt += 1;
             let may_repeat = attempt < ATTEMPTS;
             let (head, body) = match self.broker.send(address, request.clone()).and_then(Head::split) {
-                Err(cause) if cause.to_string().contains("peer certificate") => {
-                    return Err(Error::Certificate(cause));
-                }
                 Err(cordon_airgap::Error::Connection { .. }) if is_repeatable && may_repeat => {
                     sleep(RETRY_WAIT * backoff);
                     continue;

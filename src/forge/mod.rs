@@ -44,8 +44,6 @@ pub enum Error {
     Refused { call: String, status: u16, said: String },
     #[error("{call}: the answer is not what the API describes: {cause}")]
     Unexpected { call: String, cause: String },
-    #[error("{0}; {advice}", advice = certificate_advice(.0))]
-    Certificate(cordon_airgap::Error),
     #[error(transparent)]
     Network(#[from] cordon_airgap::Error),
     #[error("{0} is no longer at commit {1}, so nothing was posted; review it again")]
@@ -63,8 +61,8 @@ impl Error {
 
     /// Whether calls will fail until the user has done something.
     pub fn is_final(&self) -> bool {
-        use cordon_airgap::Error::{Broker, File};
-        matches!(self, Self::Token { .. } | Self::Certificate(_) | Self::Network(Broker(_) | File { .. }))
+        use cordon_airgap::Error::{Broker, Certificate, File};
+        matches!(self, Self::Token { .. } | Self::Network(Broker(_) | Certificate { .. } | File { .. }))
     }
 
     /// How long the forge wants no call.
@@ -78,15 +76,6 @@ impl Error {
 
     fn status(&self) -> Option<u16> {
         if let Self::Refused { status, .. } = self { Some(*status) } else { None }
-    }
-}
-
-fn certificate_advice(cause: &cordon_airgap::Error) -> &'static str {
-    match cause.to_string() {
-        said if said.contains("CaUsedAsEndEntity") => {
-            "the server's own certificate is marked as a CA's; issue it with `basicConstraints = CA:FALSE`"
-        }
-        _ => "if it has a private CA, name that certificate's file in `forge.ca_file`",
     }
 }
 

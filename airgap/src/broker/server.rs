@@ -47,6 +47,14 @@ struct Server {
 }
 
 impl Server {
+    fn distrust(&self, url: &str, said: &str) -> Error {
+        let advice = match said.contains("CaUsedAsEndEntity") {
+            true => "the server's own certificate is marked as a CA's; issue it with `basicConstraints = CA:FALSE`".to_owned(),
+            false => format!("if it has a private CA, name that certificate's file in `{}.ca_file`", self.policy.section),
+        };
+        Error::Certificate { url: url.to_owned(), cause: format!("{said}; {advice}") }
+    }
+
     fn relay(&self, call: &Call) -> Result<(), Error> {
         let agent = self.agent.as_ref().map_err(Error::clone)?;
         let Request { method, path, headers, body } = &call.request;
@@ -79,6 +87,9 @@ impl Server {
                 )
             }
             ureq::Error::Timeout(_) => Error::refused(base, "it did not answer in time"),
+            cause if cause.to_string().contains("peer certificate") => {
+                self.distrust(base, &cause.to_string())
+            }
             cause => Error::connection(base, cause),
         })?;
 

@@ -86,8 +86,7 @@ impl Part<'_> {
         let mut largest = simd.splat(1e-20);
         for row in self.values.chunks(self.stride) {
             for values in row[..self.width].chunks_exact(S::LANES) {
-                let vector = simd.load(values);
-                largest = simd.max(largest, simd.max(vector, simd.sub(simd.splat(0.0), vector)));
+                largest = simd.max(largest, simd.abs(simd.load(values)));
             }
         }
         simd.max_lanes(largest) / limit

@@ -29,13 +29,27 @@ const STREAMS: usize = 4;
 /// From this many tokens on, a panel is unpacked before it is used.
 const UNPACK_TOKENS: usize = 13;
 
-type Multiply = fn(&PackedMatrix, &[f32], Vec<&mut [f32]>);
+type Multiply = fn(&PackedMatrix, &[f32], Vec<&mut [f32]>, Old);
+
+/// What becomes of the values that an output holds already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Old {
+    Added,
+    Replaced,
+}
 
 /// For each token's row of `input`, its product with each matrix plus that matrix's bias, side by side, added to the
 /// same row of `base`.
 pub fn multiply(matrices: &[PackedMatrix], input: &[f32], base: Option<&[f32]>) -> Vec<f32> {
     let width: usize = matrices.iter().map(PackedMatrix::rows).sum();
     let mut output = base.map_or_else(|| zeros(input.len() / matrices[0].columns * width), <[f32]>::to_vec);
+    multiply_into(matrices, input, &mut output, Old::Added);
+    output
+}
+
+/// As [`multiply`], in memory that the caller has.
+pub fn multiply_into(matrices: &[PackedMatrix], input: &[f32], output: &mut [f32], old: Old) {
+    let width: usize = matrices.iter().map(PackedMatrix::rows).sum();
     let mut rest: Vec<&mut [f32]> = output.chunks_mut(width).collect();
     let mut shares = Vec::new();
     for matrix in matrices {
@@ -43,8 +57,7 @@ pub fn multiply(matrices: &[PackedMatrix], input: &[f32], base: Option<&[f32]>) 
         (share, rest) = rest.into_iter().map(|row| row.split_at_mut(matrix.rows)).unzip();
         shares.push(share);
     }
-    matrices.par_iter().zip(shares).for_each(|(matrix, share)| (matrix.multiply)(matrix, input, share));
-    output
+    matrices.par_iter().zip(shares).for_each(|(matrix, share)| (matrix.multiply)(matrix, input, share, old));
 }
 
 /// A weight matrix in the layout of [`super::formats`].
@@ -110,7 +123,7 @@ impl PackedMatrix {
         Ok(Self { isa, rows, columns, panels, bias, multiply: Self::multiply_as::<F::Packed> })
     }
 
-    fn multiply_as<L: Layout>(&self, input: &[f32], output: Vec<&mut [f32]>) {
+    fn multiply_as<L: Layout>(&self, input: &[f32], output: Vec<&mut [f32]>, old: Old) {
         let groups = self.columns / GROUP;
         let mut rounded = vec![InputGroup::default(); input.len() / GROUP];
         let bands =
@@ -124,7 +137,7 @@ impl PackedMatrix {
         stripes
             .into_par_iter()
             .with_max_len(1)
-            .for_each(|stripe| self.multiply_stripe::<L>(&rounded, stripe));
+            .for_each(|stripe| self.multiply_stripe::<L>(&rounded, stripe, old));
     }
 
     /// One token with eight-bit weights waits only for memory, whose own prefetcher delivers several streams a third
@@ -133,7 +146,7 @@ impl PackedMatrix {
         if L::WIDE && tokens == 1 { STREAMS } else { 1 }
     }
 
-    fn multiply_stripe<L: Layout>(&self, rounded: &[InputGroup], mut stripe: Tile) {
+    fn multiply_stripe<L: Layout>(&self, rounded: &[InputGroup], mut stripe: Tile, old: Old) {
         let groups = self.columns / GROUP;
         let panel_bytes = groups / L::GROUPS * L::PACKED_BYTES;
         // Eight-bit codes have nothing to unpack.
@@ -151,6 +164,7 @@ impl PackedMatrix {
                 output: &mut stripe.rows,
                 column,
                 prefetches: false,
+                old,
             };
             self.isa.run(Product::<L, 1, STREAMS>(operands, PhantomData));
         }
@@ -159,9 +173,9 @@ impl PackedMatrix {
             if unpacks {
                 let aligned = scratch.as_ptr().addr().wrapping_neg() % CACHE_LINE;
                 self.isa.run(Unpack::<L> { panel, to: &mut scratch[aligned..], layout: PhantomData });
-                self.multiply_panel::<Unpacked<L>>(&scratch[aligned..], rounded, &mut stripe, column);
+                self.multiply_panel::<Unpacked<L>>(&scratch[aligned..], rounded, &mut stripe, column, old);
             } else {
-                self.multiply_panel::<L>(panel, rounded, &mut stripe, column);
+                self.multiply_panel::<L>(panel, rounded, &mut stripe, column, old);
             }
         }
     }
@@ -172,12 +186,14 @@ impl PackedMatrix {
         rounded: &[InputGroup],
         stripe: &mut Tile,
         column: usize,
+        old: Old,
     ) {
         let biases = &self.bias.as_chunks().0[(stripe.first_column + column) / PANEL..];
         let bands =
             rounded.chunks(TILE_TOKENS * self.columns / GROUP).zip(stripe.rows.chunks_mut(TILE_TOKENS));
         for (band, (inputs, output)) in bands.enumerate() {
-            let operands = Operands { panels: panel, biases, inputs, output, column, prefetches: band == 0 };
+            let operands =
+                Operands { panels: panel, biases, inputs, output, column, prefetches: band == 0, old };
             match operands.output.len() {
                 1 => self.isa.run(Product::<L, 1>(operands, PhantomData)),
                 2 => self.isa.run(Product::<L, 2>(operands, PhantomData)),
@@ -242,6 +258,9 @@ mod tests {
                     };
                     let wanted: Vec<f32> = (0..tokens * ROWS).map(product).collect();
                     assert_close(&multiply(&matrices, &input, Some(&base)), &wanted, 1e-3);
+                    let mut reused = base;
+                    multiply_into(&matrices, &input, &mut reused, Old::Replaced);
+                    assert_eq!(reused, multiply(&matrices, &input, None));
                 }
             }
         }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::formats::{Floats, GROUP, Layout, PANEL, WORD, each_step};
+use super::matmul::Old;
 use super::simd::{Kernel, Simd};
 
 /// How far ahead of the product the weights are fetched, in bytes.
@@ -44,14 +45,17 @@ impl<L: Layout> Kernel for Round<'_, L> {
         let limit = if L::WIDE { S::WIDE_INPUT } else { L::LARGEST_INPUT };
         for (token, row) in self.from.chunks_exact(self.groups * GROUP).enumerate() {
             for (block, values) in row.chunks_exact(L::GROUPS * GROUP).enumerate() {
-                let mut largest = simd.splat(0.0);
-                for values in values.chunks_exact(S::LANES) {
-                    let vector = simd.load(values);
-                    largest = simd.max(largest, simd.max(vector, simd.sub(simd.splat(0.0), vector)));
+                let (mut largest, mut squares) = (simd.splat(0.0), [simd.splat(0.0); 2]);
+                for values in values.chunks_exact(2 * S::LANES) {
+                    let [first, second] = [simd.load(values), simd.load(&values[S::LANES..])];
+                    largest = simd.max(largest, simd.max(simd.abs(first), simd.abs(second)));
+                    squares =
+                        [simd.mul_add(first, first, squares[0]), simd.mul_add(second, second, squares[1])];
                 }
                 let mut largest = simd.max_lanes(largest);
                 if L::CHAINED {
-                    largest = largest.max(longest_half(simd, values) * (limit / Floats::INPUTS_LENGTH));
+                    let longest = longest_half(simd, simd.add(squares[0], squares[1]));
+                    largest = largest.max(longest * (limit / Floats::INPUTS_LENGTH));
                 }
                 let inverse = simd.splat(if largest > 1e-30 { limit / largest } else { 0.0 });
                 let mut sums = [simd.splat(0.0); 2];
@@ -70,13 +74,9 @@ impl<L: Layout> Kernel for Round<'_, L> {
     }
 }
 
-/// The length of the first two of every four values, or of the others if that is greater.
+/// From the sums of their squares by lane, the length of the first two of every four values, or of the others if that is greater.
 #[inline(always)]
-fn longest_half<S: Simd>(simd: S, values: &[f32]) -> f32 {
-    let mut squares = simd.splat(0.0);
-    for values in values.chunks_exact(S::LANES) {
-        squares = simd.mul_add(simd.load(values), simd.load(values), squares);
-    }
+fn longest_half<S: Simd>(simd: S, squares: S::Float) -> f32 {
     let first = simd.sum_lanes(simd.mul(squares, simd.load(&FIRST_HALVES)));
     first.max(simd.sum_lanes(squares) - first).sqrt()
 }
@@ -126,9 +126,10 @@ pub struct Operands<'a, 'b> {
     pub column: usize,
     /// For one panel that has yet to come from main memory.
     pub prefetches: bool,
+    pub old: Old,
 }
 
-/// Adds `PANELS` panels times `TOKENS` tokens to the output, taking a block from each panel in turn.
+/// Puts `PANELS` panels times `TOKENS` tokens into the output, taking a block from each panel in turn.
 pub struct Product<'a, 'b, L, const TOKENS: usize, const PANELS: usize = 1>(
     pub Operands<'a, 'b>,
     pub PhantomData<L>,
@@ -139,29 +140,33 @@ impl<L: Layout, const TOKENS: usize, const PANELS: usize> Kernel for Product<'_,
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Operands { panels, biases, inputs, output, column, prefetches } = self.0;
-        let mut all =
-            [const { Totals { floats: [[0.0; PANEL]; TOKENS], block: [[0; WORD]; TOKENS] } }; PANELS];
+        let Operands { panels, biases, inputs, output, column, prefetches, old } = self.0;
+        let mut floats = Aligned([[[0.0; PANEL]; TOKENS]; PANELS]);
+        let mut blocks = Aligned([[[0; WORD]; TOKENS]; PANELS]);
         // The sums of a group need the registers, so the totals are to stay in memory.
-        let all = std::hint::black_box(&mut all);
+        let floats = &mut std::hint::black_box(&mut floats).0;
+        let blocks =
+            if has_factors::<L>() { &mut std::hint::black_box(&mut blocks).0 } else { &mut blocks.0 };
         let panel_bytes = panels.len() / PANELS;
         for (index, inputs) in inputs.as_chunks::<TOKENS>().0.chunks_exact(L::GROUPS).enumerate() {
-            for (panel, totals) in all.iter_mut().enumerate() {
+            for panel in 0..PANELS {
                 let block = &panels[panel * panel_bytes + index * L::PACKED_BYTES..][..L::PACKED_BYTES];
+                let mut totals = Totals { floats: &mut floats[panel], block: &mut blocks[panel] };
                 totals.add_block::<S, L>(simd, block, inputs, prefetches);
             }
         }
         for panel in 0..PANELS {
-            let (totals, bias, column) = (&all[panel], &biases[panel], column + panel * PANEL);
-            for (row, result) in output.iter_mut().zip(&totals.floats) {
+            let (bias, column) = (&biases[panel], column + panel * PANEL);
+            for (row, result) in output.iter_mut().zip(&floats[panel]) {
                 if let Some(whole) = row[column..].first_chunk_mut::<PANEL>() {
                     for at in (0..PANEL).step_by(S::LANES) {
+                        let base = if old == Old::Added { simd.load(&whole[at..]) } else { simd.splat(0.0) };
                         let result = simd.add(simd.load(&result[at..]), simd.load(&bias[at..]));
-                        simd.store(simd.add(simd.load(&whole[at..]), result), &mut whole[at..]);
+                        simd.store(simd.add(base, result), &mut whole[at..]);
                     }
                 } else {
                     for (to, (value, bias)) in row[column..].iter_mut().zip(result.iter().zip(bias)) {
-                        *to += value + bias;
+                        *to = if old == Old::Added { *to } else { 0.0 } + (value + bias);
                     }
                 }
             }
@@ -169,19 +174,21 @@ impl<L: Layout, const TOKENS: usize, const PANELS: usize> Kernel for Product<'_,
     }
 }
 
+#[repr(C, align(64))]
+struct Aligned<T>(T);
+
 const fn has_factors<L: Layout>() -> bool {
     L::GROUPS > 1 && !L::CHAINED
 }
 
 /// For each token and each row of a panel.
-#[repr(C, align(64))]
-struct Totals<const TOKENS: usize> {
-    floats: [[f32; PANEL]; TOKENS],
+struct Totals<'a, const TOKENS: usize> {
+    floats: &'a mut [[f32; PANEL]; TOKENS],
     /// The integer sums of the present block.
-    block: [[u8; WORD]; TOKENS],
+    block: &'a mut [[u8; WORD]; TOKENS],
 }
 
-impl<const TOKENS: usize> Totals<TOKENS> {
+impl<const TOKENS: usize> Totals<'_, TOKENS> {
     #[inline(always)]
     fn add_block<S: Simd, L: Layout>(
         &mut self,

@@ -22,11 +22,9 @@ pub struct NormWeights {
     pub epsilon: f32,
 }
 
-pub fn normalise(isa: Isa, weights: &NormWeights, input: &[f32]) -> Vec<f32> {
-    let mut output = input.to_vec();
-    let rows = output.par_chunks_mut(weights.gain.len()).with_min_len(ROWS_PER_TASK);
+pub fn normalise(isa: Isa, weights: &NormWeights, values: &mut [f32]) {
+    let rows = values.par_chunks_mut(weights.gain.len()).with_min_len(ROWS_PER_TASK);
     rows.for_each(|row| isa.run(Normalise { weights, row }));
-    output
 }
 
 pub fn activate(isa: Isa, activation: Activation, width: usize, values: &mut [f32]) {
@@ -137,7 +135,9 @@ mod tests {
             let wanted: Vec<f32> =
                 (0..48).map(|at| (input[at] - mean) / deviation * gain[at] + shift(at)).collect();
             let weights = NormWeights { gain: gain.clone(), bias, epsilon: 1e-5 };
-            assert_close(&normalise(isa, &weights, &input), &wanted, 1e-5);
+            let mut normalised = input.clone();
+            normalise(isa, &weights, &mut normalised);
+            assert_close(&normalised, &wanted, 1e-5);
         }
     }
 }

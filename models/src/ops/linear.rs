@@ -1,9 +1,9 @@
 //! Matrix products with quantized weights.
 
 use candle_core::quantized::{GgmlDType, QMatMul};
-use candle_core::{Module, Storage, Tensor};
+use candle_core::{Module, Tensor};
 
-use super::{Backend, Result, Weights, floats, on_cpu};
+use super::{Backend, Old, Result, Weights, in_place, on_cpu, with_floats};
 use crate::kernels::matmul::{self, PackedMatrix};
 
 /// One or more matrices applied to the same input, with their results side by side.
@@ -62,21 +62,25 @@ impl Linear {
         self.add_to(None, input)
     }
 
+    /// The product, which on the CPU takes the memory of `output`: fresh memory would have to be cleared first.
+    pub fn forward_into(&self, output: Tensor, old: Old, input: &Tensor) -> Result<Tensor> {
+        match self {
+            Self::Packed(parts) => with_floats(input, |input| {
+                in_place("linear", output, |output| matmul::multiply_into(parts, input, output, old))
+            }),
+            Self::Candle(_) => self.add_to(Some(&output).filter(|_| old == Old::Added), input),
+        }
+    }
+
     /// `base` plus the product. On the CPU a separate addition would wake candle's own threads, which spin.
     pub fn add_to(&self, base: Option<&Tensor>, input: &Tensor) -> Result<Tensor> {
         match self {
             Self::Packed(parts) => {
                 let width = parts.iter().map(PackedMatrix::rows).sum();
-                let Some(base) = base else {
-                    return on_cpu("linear", input, width, |input| matmul::multiply(parts, input, None));
+                let multiply = |base: Option<&[f32]>| {
+                    on_cpu("linear", input, width, |input| matmul::multiply(parts, input, base))
                 };
-                let base = base.contiguous()?;
-                let (storage, layout) = base.storage_and_layout();
-                let Storage::Cpu(storage) = &*storage else {
-                    candle_core::bail!("a residual is on another device")
-                };
-                let base = floats(storage, layout)?;
-                on_cpu("linear", input, width, |input| matmul::multiply(parts, input, Some(base)))
+                base.map_or_else(|| multiply(None), |base| with_floats(base, |base| multiply(Some(base))))
             }
             Self::Candle(parts) => {
                 let input = input.contiguous()?;

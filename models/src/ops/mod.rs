@@ -7,7 +7,7 @@ mod weights;
 
 use std::cell::Cell;
 
-use candle_core::{CpuStorage, CustomOp1, Device, InplaceOp1, Layout, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp1, Device, InplaceOp1, Layout, Shape, Storage, Tensor};
 use serde::Deserialize;
 
 pub use attention::{Attention, LayerCache, Rotation, Segment};
@@ -16,6 +16,7 @@ pub use weights::Weights;
 
 use crate::error::Error;
 pub use crate::kernels::attention::{Heads, Reach};
+pub use crate::kernels::matmul::Old;
 pub use crate::kernels::rows::{Activation, NormWeights};
 use crate::kernels::{Isa, WIDTH_UNIT, rows};
 
@@ -82,8 +83,10 @@ impl Backend {
     /// It may overwrite its input.
     pub(crate) fn activate(&self, activation: Activation, input: Tensor) -> Result<Tensor> {
         let width = input.dim(1)?;
-        match (self.isa_for(width).filter(|_| input.is_contiguous()), activation) {
-            (Some(isa), _) => input.inplace_op1(&Activate { isa, activation, width }).map(|()| input),
+        match (self.isa_for(width), activation) {
+            (Some(isa), _) => {
+                in_place("activate", input, |values| rows::activate(isa, activation, width, values))
+            }
             (None, Activation::Silu) => input.silu(),
             (None, Activation::Gelu) => input.gelu(),
         }
@@ -96,25 +99,6 @@ impl Backend {
             Some(isa) => on_cpu("gate", input, width, |input| rows::gate(isa, activation, width, input)),
             None => self.activate(activation, input.narrow(1, 0, width)?)? * input.narrow(1, width, width)?,
         }
-    }
-}
-
-struct Activate {
-    isa: Isa,
-    activation: Activation,
-    width: usize,
-}
-
-impl InplaceOp1 for Activate {
-    fn name(&self) -> &'static str {
-        "activate"
-    }
-
-    fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
-        let CpuStorage::F32(values) = storage else { candle_core::bail!("only floats are activated") };
-        let values = &mut values[layout.start_offset()..][..layout.shape().elem_count()];
-        rows::activate(self.isa, self.activation, self.width, values);
-        Ok(())
     }
 }
 
@@ -135,10 +119,16 @@ impl Norm {
 
     pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
         match self.isa {
-            Some(isa) => {
-                on_cpu("norm", input, input.dim(1)?, |input| rows::normalise(isa, &self.weights, input))
-            }
+            Some(_) => self.overwrite(input.copy()?),
             None => self.with_candle(input),
+        }
+    }
+
+    /// As [`Norm::forward`], but it may overwrite its input.
+    pub fn overwrite(&self, input: Tensor) -> Result<Tensor> {
+        match self.isa {
+            Some(isa) => in_place("norm", input, |values| rows::normalise(isa, &self.weights, values)),
+            None => self.with_candle(&input),
         }
     }
 
@@ -181,4 +171,32 @@ fn on_cpu(
     }
 
     input.contiguous()?.apply_op1_no_bwd(&Op { name, width, kernel: Cell::new(Some(kernel)) })
+}
+
+/// Runs a kernel as a candle custom op that overwrites a contiguous tensor.
+fn in_place(name: &'static str, tensor: Tensor, kernel: impl Fn(&mut [f32])) -> Result<Tensor> {
+    struct Op<K>(&'static str, K);
+
+    impl<K: Fn(&mut [f32])> InplaceOp1 for Op<K> {
+        fn name(&self) -> &'static str {
+            self.0
+        }
+
+        fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
+            let CpuStorage::F32(values) = storage else { candle_core::bail!("{} takes floats", self.0) };
+            self.1(&mut values[layout.start_offset()..][..layout.shape().elem_count()]);
+            Ok(())
+        }
+    }
+
+    let tensor = tensor.contiguous()?;
+    tensor.inplace_op1(&Op(name, kernel)).map(|()| tensor)
+}
+
+/// Lends the values of a tensor that is on the CPU.
+fn with_floats<T>(tensor: &Tensor, work: impl FnOnce(&[f32]) -> Result<T>) -> Result<T> {
+    let tensor = tensor.contiguous()?;
+    let (storage, layout) = tensor.storage_and_layout();
+    let Storage::Cpu(storage) = &*storage else { candle_core::bail!("a tensor is on another device") };
+    work(floats(storage, layout)?)
 }

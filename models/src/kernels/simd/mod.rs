@@ -69,6 +69,11 @@ pub trait Simd: Copy {
     /// Hints that the cache line at this address will be read. The address need not be valid.
     fn prefetch(self, address: *const u8);
 
+    #[inline(always)]
+    fn abs(self, x: Self::Float) -> Self::Float {
+        self.float_from_bits(self.and(self.float_to_bits(x), self.splat_int(i32::MAX)))
+    }
+
     /// `e` to the power `x`, within 3 parts in a million. Results stay between 1e-26 and 1e34, clear of
     /// subnormals and infinity.
     #[inline(always)]
