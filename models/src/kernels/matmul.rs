@@ -1,6 +1,7 @@
 //! The quantized matrix product: inputs are rounded to a byte each, block by block, and multiplied in integers in
 //! register tiles of six tokens by two vectors of weight rows.
 
+use std::cell::Cell;
 use std::io;
 use std::marker::PhantomData;
 
@@ -125,7 +126,11 @@ impl PackedMatrix {
 
     fn multiply_as<L: Layout>(&self, input: &[f32], output: Vec<&mut [f32]>, old: Old) {
         let groups = self.columns / GROUP;
-        let mut rounded = vec![InputGroup::default(); input.len() / GROUP];
+        // Kept from one product to the next, since clearing fresh memory takes half as long as the rounding.
+        thread_local!(static SPARE: Cell<Vec<InputGroup>> = const { Cell::new(Vec::new()) });
+        let mut spare = SPARE.take();
+        spare.resize(spare.len().max(input.len() / GROUP), InputGroup::default());
+        let rounded = &mut spare[..input.len() / GROUP];
         let bands =
             rounded.par_chunks_mut(TILE_TOKENS * groups).zip(input.par_chunks(TILE_TOKENS * self.columns));
         bands.for_each(|(to, from)| self.isa.run(Round::<L> { from, to, groups, layout: PhantomData }));
@@ -137,7 +142,8 @@ impl PackedMatrix {
         stripes
             .into_par_iter()
             .with_max_len(1)
-            .for_each(|stripe| self.multiply_stripe::<L>(&rounded, stripe, old));
+            .for_each(|stripe| self.multiply_stripe::<L>(rounded, stripe, old));
+        SPARE.set(spare);
     }
 
     /// One token with eight-bit weights waits only for memory, whose own prefetcher delivers several streams a third
