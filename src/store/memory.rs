@@ -138,7 +138,11 @@ impl<'a> Reach<'a> {
 
     /// The file, archive or skipped folder that holds a finding.
     pub fn file(&self, finding: &FindingEntry) -> Option<&'a FileEntry> {
-        holders(&finding.location.path).find_map(|holder| self.files.get(holder).copied())
+        self.holder(&finding.location.path)
+    }
+
+    fn holder(&self, path: &str) -> Option<&'a FileEntry> {
+        holders(path).find_map(|holder| self.files.get(holder).copied())
     }
 
     /// Whether the run met the finding's file, or that file is gone.
@@ -150,7 +154,12 @@ impl<'a> Reach<'a> {
     /// run, so for theirs the file must also differ from `sha256`.
     pub fn would_find(&self, finding: &FindingEntry, sha256: Option<&str>) -> bool {
         let Some(file) = self.file(finding) else { return self.covers(finding) };
+        // A fault that spans files vanishes when one of them is left out.
+        let is_seen = |path: &str| {
+            self.holder(path).map_or_else(|| self.presence.is_gone(path), |file| file.status == Status::Read)
+        };
         file.status == Status::Read
+            && finding.related.iter().all(|related| is_seen(&related.place.path))
             && match catalogue::find(&finding.rule) {
                 Ok(rule) if finding.origin == Origin::Rule => self.selection.includes(rule),
                 _ => sha256.is_some() && sha256 != file.sha256.as_deref(),

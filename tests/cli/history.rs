@@ -218,3 +218,19 @@ fn neither_a_waiver_nor_a_baseline_covers_what_was_not_judged() {
         assert_eq!(against_baseline.code == 2, state != "waived", "{files:?}");
     }
 }
+
+#[test]
+fn a_fault_across_files_is_not_fixed_by_auditing_one_of_them() {
+    let view = "from flask import request\nfrom pages import load\ndef view():\n    return len(load(request.args['n']))\n";
+    let site = Site::with(&[
+        ("app.py", view),
+        ("pages.py", "def load(name):\n    return open('/srv/' + name).read()\n"),
+    ]);
+    let count = |arguments: &str, key: &str| {
+        site.audit(&format!("--no-analyzers {arguments}"))[key].as_array().unwrap().len()
+    };
+    assert_eq!(count(".", "findings"), 1);
+    assert_eq!(count("pages.py", "fixed"), 0);
+    site.write("app.py", "import pages\n");
+    assert_eq!(count(".", "fixed"), 1);
+}
