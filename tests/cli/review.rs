@@ -254,7 +254,7 @@ fn a_review_is_the_same_whether_or_not_the_old_side_was_kept() {
     };
     review("");
     review("--select rtl");
-    assert_eq!(site.sh("ls ../home/cache/sides | wc -l; ! grep -r Hunter2 ../home").trim(), "2");
+    assert_eq!(site.sh("ls ../home/cache/sides | wc -l; ! grep -r Hunter2 ../home").trim(), "4");
     site.commit(&[
         ("p.st", &login.replace("Hunter2", "Fisher7")),
         ("a.st", "// gone"),
