@@ -28,7 +28,7 @@ BENCHMARKS = {
     "server": "server_load.py CORDON @plc",
     "indexing": "guidelines.py indexing @guidelines @models/all-MiniLM-L6-v2 SCRATCH --cordon CORDON",
     "search": "guidelines.py large @guidelines @models/all-MiniLM-L6-v2 SCRATCH --cordon CORDON",
-    "inference": f"inference.py speed {MODELS} --cordon CORDON",
+    "inference": f"inference.py speed {MODELS} --cordon CORDON --rounds 1",
     "start": f"inference.py start {MODELS} --cordon CORDON --prompt-tokens 1024",
     "embedder": (
         "embedder.py @models/model_quantized.onnx @models/model.onnx @models/all-MiniLM-L6-v2/tokenizer.json"
