@@ -33,9 +33,10 @@ pub fn encode_like(original: &[u8], text: &str) -> Option<Vec<u8>> {
 
 fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    for line in
-        bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.is_ascii()).take(SAMPLE_LINES)
-    {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]);
+    let lines = ends.map(|end| &bytes[std::mem::replace(&mut start, end)..end]);
+    for line in lines.filter(|line| !line.is_ascii()).take(SAMPLE_LINES) {
         detector.feed(line, false);
     }
     detector.guess(None, Utf8Detection::Allow)
