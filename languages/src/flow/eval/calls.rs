@@ -157,20 +157,11 @@ impl<'a> Evaluator<'a> {
     /// Joins the results of those functions that take these arguments. `None` if there are none.
     fn call_any(&mut self, candidates: &[UnitId], site: &Site<'a>, must_fit: bool) -> Option<Value> {
         let project = self.project;
-        let has_body = |&&id: &&UnitId| {
-            project.unit(id).kind == UnitKind::Function && project.unit(id).code.parts::<3>()[2].exists()
-        };
-        let fits = |&&id: &&UnitId| {
-            let parameters = &project.unit(id).parameters;
-            let is_open = |parameter: &Expr| parameter.first().op() == Op::Spread;
-            let required =
-                parameters.iter().filter(|own| !is_open(own) && !own.parts::<3>()[2].exists()).count();
-            required <= site.arguments.len()
-                && (site.arguments.len() <= parameters.len() || parameters.iter().any(is_open))
-        };
-        let mut chosen: Vec<_> = candidates.iter().filter(has_body).filter(fits).copied().collect();
+        let arity = |id: &&UnitId| project.unit(**id).arity.as_ref();
+        let fits = |id: &&UnitId| arity(id).is_some_and(|arity| arity.contains(&site.arguments.len()));
+        let mut chosen: Vec<_> = candidates.iter().filter(fits).copied().collect();
         if chosen.is_empty() && !must_fit {
-            chosen.extend(candidates.iter().find(has_body));
+            chosen.extend(candidates.iter().find(|id| arity(id).is_some()));
         }
         let is_certain = chosen.len() == 1 && !must_fit;
         if !chosen.is_empty() {

@@ -16,7 +16,7 @@ impl<'a> Project<'a> {
         self.renumber(&own_ids, length);
         other.renumber(&other_ids, length);
 
-        let Self { library: _, units, by_code, globals, functions, reassigned, modules } = self;
+        let Self { library: _, units, by_code, globals, functions, extended, reassigned, modules } = self;
         let mut is_edited = false;
         for (unit, twin) in units.iter_mut().zip(&other.units) {
             if unit.kind == UnitKind::File {
@@ -27,13 +27,14 @@ impl<'a> Project<'a> {
         by_code.compare_with(&other.by_code);
         globals.compare_with(&other.globals);
         functions.compare_with(&other.functions);
+        extended.compare_with(&other.extended);
         reassigned.compare_with(&other.reassigned);
         modules.compare_with(&other.modules);
     }
 
     /// The order of the units stays, and with it every result.
     fn renumber(&mut self, ids: &[UnitId], length: usize) {
-        let Self { library: _, units, by_code, globals, functions, reassigned: _, modules } = self;
+        let Self { library: _, units, by_code, globals, functions, extended, reassigned: _, modules } = self;
         let Some(first) = units.first().filter(|_| ids.len() < length) else { return };
         let nothing = Expr::root(&[], first.code.source);
         let vacant = || Unit::new(UnitKind::Vacant, nothing, nothing);
@@ -44,6 +45,7 @@ impl<'a> Project<'a> {
             units.push(unit);
         }
         units.resize_with(length, vacant);
+        *extended.entries() = extended.entries().keys().map(|&class| (ids[class as usize], ())).collect();
         let listed = globals.entries().values_mut().chain(functions.entries().values_mut()).flatten();
         listed.chain(by_code.entries().values_mut()).chain(modules.files()).for_each(renumber);
     }
@@ -70,6 +72,7 @@ impl Unit<'_> {
             name: _,
             captured: _,
             parameters: _,
+            arity: _,
             borrowed: _,
             imported: _,
             differs,

@@ -5,6 +5,8 @@ mod modules;
 mod scan;
 mod table;
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashSet;
 
 pub use self::modules::ModuleId;
@@ -46,6 +48,8 @@ pub struct Unit<'a> {
     pub receiver: Option<Sym>,
     /// A function's declarations of its parameters, without the receiver.
     pub parameters: Vec<Expr<'a>>,
+    /// How many arguments it takes, if it is a function with a body.
+    pub arity: Option<RangeInclusive<usize>>,
     /// A class, then its ancestors in the project, the nearest first.
     pub lineage: Vec<UnitId>,
     /// The bases of that lineage that are not in the project.
@@ -70,6 +74,8 @@ pub struct Project<'a> {
     globals: Table<Sym, Vec<UnitId>>,
     /// Every function that has a body, by name.
     functions: Table<Sym, Vec<UnitId>>,
+    /// The classes that another class of the project descends from.
+    extended: Table<UnitId, ()>,
     /// Names of fields and outer variables that something assigns to, which therefore are not constants.
     pub reassigned: Table<Sym, ()>,
     pub modules: Modules<'a>,
@@ -157,6 +163,9 @@ impl<'a> Project<'a> {
     /// The methods that a call on an object of this class may run.
     pub fn methods(&self, class: UnitId, name: Sym) -> Vec<UnitId> {
         let own = self.declaring(class, name).map_or(&[][..], |owner| &self.unit(owner).declared[&name]);
+        if !self.extended.contains_key(&class) {
+            return own.to_vec();
+        }
         let overrides = |&id: &UnitId| {
             self.unit(id).class.is_some_and(|sub| self.unit(sub).lineage[1..].contains(&class))
         };
@@ -206,6 +215,7 @@ impl<'a> Project<'a> {
                     }
                 }
             }
+            self.extended.entries().extend(unit.lineage[1..].iter().map(|&base| (base, ())));
         }
     }
 

@@ -20,6 +20,7 @@ impl<'a> Unit<'a> {
             captured: FxHashSet::default(),
             receiver: None,
             parameters: Vec::new(),
+            arity: None,
             lineage: Vec::new(),
             library_bases: Vec::new(),
             imported: FxHashSet::default(),
@@ -40,6 +41,7 @@ impl<'a> Project<'a> {
             by_code: Table::default(),
             globals: Table::default(),
             functions: Table::default(),
+            extended: Table::default(),
             reassigned: Table::default(),
             modules: Modules::default(),
         };
@@ -139,6 +141,10 @@ impl<'a> Project<'a> {
                 if takes_self && !unit.parameters.is_empty() { unit.parameters.remove(0) } else { owner };
             unit.receiver = Some(receiver.last_name()).filter(|name| name.exists()).map(Expr::sym);
             if body.exists() {
+                let (all, is_open) = (&unit.parameters, |own: &Expr| own.first().op() == Op::Spread);
+                let required =
+                    all.iter().filter(|own| !is_open(own) && !own.parts::<3>()[2].exists()).count();
+                unit.arity = Some(required..=if all.iter().any(is_open) { usize::MAX } else { all.len() });
                 self.functions.entries().entry(name.sym()).or_default().push(id);
             }
             parameters.children().chain([owner]).for_each(|parameter| self.declare(parameter, id));

@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_void};
 
 use rustc_hash::FxHashMap;
 
+use super::recent::{Lexeme, Recent};
 use super::tables::{END, LexFunction, Mode, State, Step, Symbol, Tables};
 
 /// The most that a scanner writes of its memory.
@@ -93,6 +94,23 @@ impl<'t> Cursor<'t> {
         unsafe { function(self, state) }
     }
 
+    /// With the number of bytes that were looked at.
+    fn lexeme(&mut self, tables: &Tables, state: u16, offset: u32) -> Option<(Lexeme, usize)> {
+        let (lex, lex_keyword) = tables.lex_functions();
+        if !self.lex(lex, state, offset) {
+            return None;
+        }
+        let ((start, end), symbol, mut reach) = (self.token(), self.symbol, self.next_offset);
+        let mut lexeme = Lexeme { symbol, start: start - offset, end: end - offset, ..Lexeme::default() };
+        if let Some(lex_keyword) = lex_keyword.filter(|_| Some(symbol) == tables.word()) {
+            lexeme.is_keyword = self.lex(lex_keyword, 0, start);
+            lexeme.keyword =
+                (lexeme.is_keyword && self.token_end == Some(end as usize)).then_some(self.symbol);
+            reach = reach.max(self.next_offset);
+        }
+        Some((lexeme, reach - offset as usize))
+    }
+
     extern "C" fn advance(&mut self, is_space: bool) {
         self.go_to(self.next_offset);
         if is_space {
@@ -122,6 +140,7 @@ impl<'t> Cursor<'t> {
 pub struct Lexer<'t> {
     tables: &'t Tables,
     cursor: Cursor<'t>,
+    recent: Recent,
     scanner: *mut c_void,
     /// Each different thing that the scanner has remembered, and its number. The first is empty.
     memories: Vec<Box<[u8]>>,
@@ -138,6 +157,7 @@ impl<'t> Lexer<'t> {
         Self {
             tables,
             cursor: Cursor::new(text),
+            recent: Recent::take(),
             scanner,
             memories: vec![Box::default()],
             numbers: FxHashMap::from_iter([(Box::default(), 0)]),
@@ -175,22 +195,18 @@ impl<'t> Lexer<'t> {
 
     fn lexed(&mut self, place: Place, state: State, looking_in: State) -> Option<Token> {
         let (tables, cursor) = (self.tables, &mut self.cursor);
-        let (lex, lex_keyword) = tables.lex_functions();
-        if !cursor.lex(lex, tables.mode(looking_in).lexer, place.offset) {
-            return None;
-        }
-        let (start, end) = cursor.token();
-        let mut token =
-            Token { symbol: cursor.symbol, start, end: Place { offset: end, ..place }, is_keyword: false };
-        if let Some(lex_keyword) = lex_keyword.filter(|_| Some(token.symbol) == tables.word()) {
-            token.is_keyword = cursor.lex(lex_keyword, 0, start);
-            let keyword = cursor.symbol;
-            let is_expected = || tables.cell(state, keyword) != 0 || tables.is_reserved(state, keyword);
-            if token.is_keyword && cursor.token_end == Some(end as usize) && is_expected() {
-                token.symbol = keyword;
-            }
-        }
-        Some(token)
+        let (lexer, ahead) =
+            (tables.mode(looking_in).lexer, &cursor.text.as_bytes()[place.offset as usize..]);
+        let Lexeme { symbol, start, end, is_keyword, keyword } =
+            self.recent.get_or_lex(tables, lexer, ahead, || cursor.lexeme(tables, lexer, place.offset))?;
+        let is_expected =
+            |&keyword: &Symbol| tables.cell(state, keyword) != 0 || tables.is_reserved(state, keyword);
+        Some(Token {
+            symbol: keyword.filter(is_expected).unwrap_or(symbol),
+            start: place.offset + start,
+            end: Place { offset: place.offset + end, ..place },
+            is_keyword,
+        })
     }
 
     fn scanned(&mut self, place: Place, state: State, looking_in: State) -> Option<Token> {

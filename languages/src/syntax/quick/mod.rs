@@ -6,6 +6,7 @@
 
 mod forest;
 mod lexer;
+mod recent;
 mod stack;
 mod tables;
 
