@@ -9,11 +9,16 @@ mod library;
 mod rules;
 mod syntax;
 mod tables;
+mod twins;
 mod waivers;
 mod words;
 
-use cordon_findings::{Outcome, Rule, Selection, Sources, guard};
+use analysis::Design;
+use bumpalo_herd::Herd;
+use cordon_findings::{Finding, Outcome, Rule, Selection, Sources, guard};
+use ledger::Ledger;
 pub use library::FileList;
+use library::{Library, Readings};
 
 /// What the user may say about a design. The defaults need no set-up.
 #[derive(Debug, Clone, Default)]
@@ -46,14 +51,43 @@ pub fn format_by_suffix(path: &str) -> Option<&'static str> {
 
 /// Audits every Verilog and SystemVerilog file among the sources.
 pub fn audit(sources: &Sources, options: &Options) -> Outcome {
-    let herd = bumpalo_herd::Herd::new();
-    let mut ledger = ledger::Ledger::default();
-    let library = library::Library::load(sources, options, &herd, &mut ledger);
-    let elaborated = elaborate::elaborate(&library, &options.tops, herd.get(), &mut ledger);
-    let design = analysis::Design::new(&library, options, elaborated);
-    let mut findings = rules::run(&design, &options.selection, &mut ledger);
+    let (herd, mut ledger) = (Herd::new(), Ledger::default());
+    let library = Library::of(Readings::of(sources, options, &herd), &mut ledger);
+    let design = design(&library, options, &herd, &mut ledger);
+    let findings = rules::run(&design, &options.selection, &mut ledger);
+    outcome(&design, findings, ledger)
+}
+
+/// Audits the two sides of a change. Each gets the outcome that it would get alone, but a file that the change does not
+/// bear on is parsed once, and such a module is checked once.
+pub fn audit_both([first, second]: [&Sources; 2], options: &Options) -> [Outcome; 2] {
+    let (herd, mut ledgers) = (Herd::new(), <[Ledger; 2]>::default());
+    let first = Readings::of(first, options, &herd);
+    let (second, edited) = first.other_side(second, options, &herd);
+    let [own, other] = &mut ledgers;
+    let (first, second) = (Library::of(first, own), Library::of(second, other));
+    let (first, second) =
+        rayon::join(|| design(&first, options, &herd, own), || design(&second, options, &herd, other));
+    let twins = twins::Twins::new(&second, &first, edited.as_ref());
+    let [found, found_again] = rules::run_on_both([&first, &second], twins, &options.selection, &mut ledgers);
+    let [own, other] = ledgers;
+    // Each design is moved, so that the two are also freed side by side.
+    rayon::join(move || outcome(&first, found, own), move || outcome(&second, found_again, other)).into()
+}
+
+fn design<'a>(
+    library: &'a Library<'a>,
+    options: &'a Options,
+    herd: &'a Herd,
+    ledger: &mut Ledger,
+) -> Design<'a> {
+    Design::new(library, options, elaborate::elaborate(library, &options.tops, herd.get(), ledger))
+}
+
+fn outcome<'a>(design: &'a Design<'a>, mut findings: Vec<Finding>, mut ledger: Ledger) -> Outcome {
+    let sources = design.library.sources;
     waivers::apply(&mut findings, sources);
-    let tables = guard(|| tables::tables(&design));
+    let tables = guard(|| tables::tables(design));
     let cut = format!("signals are not followed past the first {} instances", analysis::MAX_INSTANCES);
     let crash = tables.as_ref().err().map(|crash| format!("the clock domains were not listed: {crash}"));
     for message in design.tree().is_cut.then_some(cut).into_iter().chain(crash) {

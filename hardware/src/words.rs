@@ -6,19 +6,16 @@ pub fn split(name: &str) -> impl Iterator<Item = &str> + Clone {
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + bytes[at..].iter().position(u8::is_ascii_alphanumeric)?;
-        let continues = |index: usize| {
-            let (before, here) = (bytes[index - 1], bytes[index]);
-            match here {
-                b'0'..=b'9' => before.is_ascii_digit(),
-                b'a'..=b'z' => before.is_ascii_alphabetic(),
-                b'A'..=b'Z' => {
-                    let tail = bytes[index + 1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
-                    before.is_ascii_uppercase() && tail < 2
-                }
-                _ => false,
-            }
+        let past = |from: usize, belongs: fn(&u8) -> bool| {
+            bytes[from..].iter().position(|byte| !belongs(byte)).map_or(bytes.len(), |length| from + length)
         };
-        at = (start + 1..bytes.len()).find(|&index| !continues(index)).unwrap_or(bytes.len());
+        let capitals = past(start, u8::is_ascii_uppercase);
+        at = match past(capitals, u8::is_ascii_lowercase) {
+            end if end == start => past(start, u8::is_ascii_digit),
+            // The last of several capitals starts the next word, unless a single letter follows it.
+            end if capitals > start + 1 && end > capitals + 1 => capitals - 1,
+            end => end,
+        };
         Some(&name[start..at])
     })
 }

@@ -59,7 +59,10 @@ impl Checks {
 
     /// Verilog goes first, since a header with the suffix of C belongs to the Verilog that includes it.
     fn rtl_and_software(&self, sides: &[&Sources]) -> Vec<Outcome> {
-        let mut outcomes = on_each(sides, |sources| cordon_hardware::audit(sources, &self.rtl));
+        let mut outcomes = on_all(sides, || match *sides {
+            [one, other] => cordon_hardware::audit_both([one, other], &self.rtl).into(),
+            _ => on_each(sides, |sources| cordon_hardware::audit(sources, &self.rtl)),
+        });
         let rest = sides.iter().zip(&outcomes).map(|(&sources, rtl)| {
             let read = rtl.coverage.iter().filter(|(_, coverage)| coverage.format.ends_with("verilog"));
             Side {
@@ -67,8 +70,7 @@ impl Checks {
                 foreign: read.map(|(&id, _)| id).filter(|&id| sources[id].suffix() == "h").collect(),
             }
         });
-        let software = guard(|| cordon_languages::audit_sides(&Vec::from_iter(rest), &self.software))
-            .unwrap_or_else(|crash| sides.iter().map(|sources| lost(sources, &crash)).collect());
+        let software = on_all(sides, || cordon_languages::audit_sides(&Vec::from_iter(rest), &self.software));
         outcomes.iter_mut().zip(software).for_each(|(outcome, more)| outcome.merge(more));
         outcomes
     }
@@ -79,6 +81,10 @@ fn on_each(sides: &[&Sources], analyse: impl Fn(&Sources) -> Outcome + Sync) -> 
         .par_iter()
         .map(|sources| guard(|| analyse(sources)).unwrap_or_else(|crash| lost(sources, &crash)))
         .collect()
+}
+
+fn on_all(sides: &[&Sources], analyse: impl FnOnce() -> Vec<Outcome>) -> Vec<Outcome> {
+    guard(analyse).unwrap_or_else(|crash| sides.iter().map(|sources| lost(sources, &crash)).collect())
 }
 
 /// Each analysis guards its own files and rules. If one fails as a whole, any file may have been its own.

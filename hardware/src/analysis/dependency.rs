@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{Tap, View};
 use crate::ir::{Bits, Drive, Op, ProcessKind, SignalTraits};
@@ -61,10 +62,10 @@ impl<'a> View<'a> {
 
     /// What this module puts on some bits of an instance's input.
     pub fn input_to(self, instance: usize, port: Bits) -> Option<Tap> {
-        let connection = self.instances[instance]
-            .connections
-            .iter()
-            .find(|connection| connection.port == Some(port.signal))?;
+        let connections = &self.instances[instance].connections;
+        // Ports are a module's first signals, so the one of that number is nearly always it.
+        let mut likely_first = connections.get(port.signal.0 as usize).into_iter().chain(connections);
+        let connection = likely_first.find(|connection| connection.port == Some(port.signal))?;
         let node = connection.input.filter(|&node| self.graph.width(node) >= port.end())?;
         Some(Tap { node, low: port.low, width: port.width })
     }
@@ -74,7 +75,8 @@ impl<'a> View<'a> {
         if let Some(bits) = tap.bits(&self.graph) {
             return vec![bits];
         }
-        let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![tap]);
+        let (mut found, mut seen, mut pending) =
+            (Vec::new(), Tap::few_seen(), SmallVec::<[Tap; 8]>::from_slice(&[tap]));
         while let Some(tap) = pending.pop() {
             tap.walk(&self.graph, &mut seen, |tap| {
                 found.extend(tap.bits(&self.graph));

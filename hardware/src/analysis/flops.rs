@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::{Assume, Design, OriginKind, Site, SiteId, Tap, View};
 use crate::ir::{Bits, Drive, Op, Operator, ProcessKind};
@@ -113,11 +114,11 @@ enum Behind<'a> {
     Cell,
 }
 
-fn behind<'a>(site: Site<'a>, leaf: Tap) -> Vec<Behind<'a>> {
+fn behind<'a>(site: Site<'a>, leaf: Tap) -> SmallVec<[Behind<'a>; 2]> {
     let Some((site, bits)) =
         leaf.bits(&site.view.graph).map(|bits| (site, bits)).or_else(|| site.inside(leaf))
     else {
-        return vec![Behind::Cell];
+        return smallvec![Behind::Cell];
     };
     let view = site.view;
     if view[bits.signal].is_input() {
@@ -330,8 +331,9 @@ impl Wiring {
                 continue;
             }
             let steps = behind(site, leaf);
-            let slots = Vec::from_iter(steps.iter().filter_map(|step| self.input(step)));
+            let slots = steps.iter().filter_map(|step| self.input(step));
             if steps.len() > MAX_SOURCES {
+                let slots = slots.collect();
                 let gate = self.add_gate(slots);
                 self.leaves.insert((site.id, leaf), gate);
                 inputs.push(gate);

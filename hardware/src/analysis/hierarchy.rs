@@ -2,8 +2,6 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashSet;
-
 use super::{Design, Tap, View};
 use crate::ir::{Bits, ModuleId, Op, Operator, ProcessKind};
 
@@ -239,11 +237,13 @@ impl<'a> View<'a> {
 
     /// The signal reads and instance outputs that a value is made from.
     pub fn leaves(self, tap: Tap) -> Vec<Tap> {
+        let is_leaf = |tap: &Tap| matches!(self.graph[tap.node].op, Op::Signal { .. } | Op::Output { .. });
+        if is_leaf(&tap) {
+            return vec![tap];
+        }
         let mut leaves = Vec::new();
-        tap.walk(&self.graph, &mut FxHashSet::default(), |tap| {
-            leaves.extend(
-                matches!(self.graph[tap.node].op, Op::Signal { .. } | Op::Output { .. }).then_some(tap),
-            );
+        tap.walk(&self.graph, &mut Tap::few_seen(), |tap| {
+            leaves.extend(Some(tap).filter(is_leaf));
             true
         });
         leaves

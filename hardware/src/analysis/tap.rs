@@ -1,6 +1,6 @@
 //! A run of a node's bits, and where it comes from.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::View;
@@ -95,6 +95,11 @@ impl Tap {
         }
     }
 
+    /// An empty set for a walk, which most walks do not outgrow.
+    pub fn few_seen() -> FxHashSet<Tap> {
+        FxHashSet::with_capacity_and_hasher(56, FxBuildHasher)
+    }
+
     /// Visits it and all that it depends on within its process, once each, for as far as `visit` says to go
     /// on.
     pub fn walk(self, graph: &Graph, seen: &mut FxHashSet<Tap>, mut visit: impl FnMut(Tap) -> bool) {
@@ -184,7 +189,7 @@ impl<'a> View<'a> {
     /// The signal bits that a node reads directly.
     pub fn support(self, node: NodeId) -> Vec<Bits> {
         let mut found = Vec::new();
-        self.tap(node).walk(&self.graph, &mut FxHashSet::default(), |tap| {
+        self.tap(node).walk(&self.graph, &mut Tap::few_seen(), |tap| {
             found.extend(tap.bits(&self.graph));
             true
         });

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use cordon_findings::{Source, SourceId, Sources, Span, joined};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FileList;
 use crate::syntax::{Includes, Token, lex};
@@ -100,6 +100,18 @@ impl<'a> Files<'a> {
                 self.take_list(nested, &defines, seen);
             }
         }
+    }
+
+    /// The files whose text differs, if both trees have the same files, file lists and macros' names and places.
+    pub fn edited_since(&self, other: &Self) -> Option<FxHashSet<SourceId>> {
+        let pairs = self.sources.iter().zip(other.sources.iter());
+        let is_laid_out_alike = self.sources.len() == other.sources.len()
+            && pairs.clone().all(|(own, other)| own.path() == other.path())
+            && (&self.include_dirs, &self.listed) == (&other.include_dirs, &other.listed);
+        let edited = pairs.filter(|(own, other)| own.text() != other.text()).map(|(own, other)| {
+            (is_rtl(own) == is_rtl(other) && defined_macros(own).eq(defined_macros(other))).then(|| own.id())
+        });
+        is_laid_out_alike.then(|| edited.collect())?
     }
 
     pub fn path(&self, file: SourceId) -> &str {

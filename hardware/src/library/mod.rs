@@ -3,24 +3,21 @@
 mod file_list;
 mod files;
 mod purpose;
+mod reading;
 
 use std::cmp::Reverse;
 
-use bumpalo_herd::Herd;
-use cordon_findings::{Remark, Source, SourceId, Sources, Span, guard};
+use cordon_findings::{Remark, Source, SourceId, Sources, Span};
 pub use file_list::FileList;
-use files::{Files, is_rtl, nearness};
+use files::nearness;
 pub use purpose::{Purpose, is_named_as_simulation};
-use rayon::prelude::*;
+use reading::Reading;
+pub use reading::Readings;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::Ledger;
+use crate::syntax::Preprocessed;
 use crate::syntax::ast::{Definition, DefinitionKind, Instance, Item, Name, Unit};
-use crate::syntax::{Arena, Preprocessed, Preprocessor, as_verilog_2005, lex, parse};
-use crate::{Options, format_by_suffix};
-
-/// How many times a file is read again after other files were found to define its macros.
-const MACRO_SEARCHES: usize = 6;
 
 pub struct Library<'a> {
     pub sources: &'a Sources,
@@ -49,14 +46,7 @@ pub struct FileUnit<'a> {
 }
 
 impl<'a> Library<'a> {
-    pub fn load(sources: &'a Sources, options: &'a Options, herd: &'a Herd, ledger: &mut Ledger) -> Self {
-        let files = Files::new(sources, options);
-        let roots: Vec<_> = sources.iter().filter(|source| is_rtl(source)).collect();
-        let readings: Vec<_> = roots
-            .par_iter()
-            .with_max_len(1)
-            .map(|source| guard(|| read(source, &files, options, &herd.get())))
-            .collect();
+    pub fn of(Readings { sources, files, roots, readings }: Readings<'a>, ledger: &mut Ledger) -> Self {
         let included = included_files(&roots, readings.iter().map(|reading| reading.as_ref().ok()));
         let mut library = Self {
             sources,
@@ -72,7 +62,7 @@ impl<'a> Library<'a> {
                 Err(crash) => ledger.unread(source.id(), crash.to_string()),
                 // A header is judged where it is included, since it need not make sense alone.
                 Ok(_) if included.contains(&source.id()) => {}
-                Ok((text, mut unit)) => {
+                Ok(Reading { text, mut unit, .. }) => {
                     unit.definitions
                         .retain(|definition| seen.insert((definition.name.span, definition.name.text)));
                     library.add(text, unit, files.listing(source.id()).is_some(), ledger);
@@ -151,6 +141,9 @@ impl<'a> Library<'a> {
 
     fn choose(&self, name: &str, from: SourceId, fits: impl Fn(&Definition) -> bool) -> Option<usize> {
         let fits = |&index: &usize| fits(self.definitions[index].syntax);
+        if let &[only] = self.named(name) {
+            return Some(only).filter(fits);
+        }
         self.named(name).iter().copied().filter(fits).min_by_key(|&index| {
             let Entry { syntax, listed, purpose, .. } = self.definitions[index];
             let home = &self.sources[syntax.span.source];
@@ -166,8 +159,6 @@ impl<'a> Library<'a> {
     }
 }
 
-type Reading<'a> = (Preprocessed<'a>, Unit<'a>);
-
 /// The files whose text is audited as part of another. Of files that include each other, the first stands
 /// alone.
 fn included_files<'r, 'a: 'r>(
@@ -175,7 +166,7 @@ fn included_files<'r, 'a: 'r>(
     readings: impl Iterator<Item = Option<&'r Reading<'a>>>,
 ) -> FxHashSet<SourceId> {
     let includes: Vec<_> =
-        readings.map(|reading| reading.map_or(&[][..], |(text, _)| &text.included)).collect();
+        readings.map(|reading| reading.map_or(&[][..], |reading| &reading.text.included)).collect();
     let named: FxHashSet<_> = includes.iter().copied().flatten().collect();
     let mut order: Vec<_> = roots.iter().map(|source| source.id()).zip(includes).collect();
     order.sort_by_key(|(file, _)| named.contains(file));
@@ -188,62 +179,4 @@ fn included_files<'r, 'a: 'r>(
         }
     }
     included
-}
-
-fn read<'a>(source: &'a Source, files: &Files<'a>, options: &'a Options, arena: &Arena<'a>) -> Reading<'a> {
-    let mut text = preprocess(source, files, options, arena);
-    let mut tokens = std::mem::take(&mut text.tokens);
-    let mut unit = parse(&tokens, arena);
-    if !unit.gaps.is_empty() && format_by_suffix(source.path()) != Some("systemverilog") {
-        as_verilog_2005(&mut tokens);
-        let older = parse(&tokens, arena);
-        let reach =
-            |unit: &Unit| unit.gaps.first().map_or(u32::MAX, |gap| gap.span.map_or(0, |span| span.start));
-        if reach(&older) > reach(&unit) {
-            unit = older;
-        }
-    }
-    (text, unit)
-}
-
-/// Preprocesses a file. The nearest files that define its missing macros are taken as compiled before it.
-fn preprocess<'a>(
-    source: &'a Source,
-    files: &Files<'a>,
-    options: &'a Options,
-    arena: &Arena<'a>,
-) -> Preprocessed<'a> {
-    let tokens = lex(source.text(), source.span(0..0));
-    let mut preludes: Vec<SourceId> = Vec::new();
-    let mut searches = 0;
-    loop {
-        let mut preprocessor = Preprocessor::new(arena, files);
-        let listed = files.listing(source.id()).unwrap_or_default().iter().copied();
-        for definition in
-            ["SYNTHESIS"].into_iter().chain(listed).chain(options.defines.iter().map(String::as_str))
-        {
-            preprocessor.define(definition);
-        }
-        preludes.iter().rev().for_each(|&file| preprocessor.prelude(file));
-        let mut text = preprocessor.finish(&tokens);
-        let known = preludes.len();
-        // A header may define the macro only under a switch, which a third file sets.
-        for names in [&text.undefined, &text.switches] {
-            if searches < MACRO_SEARCHES && preludes.len() == known && !text.undefined.is_empty() {
-                for file in names.iter().filter_map(|name| files.definer(name, source.id())) {
-                    if !preludes.contains(&file) {
-                        preludes.push(file);
-                    }
-                }
-            }
-        }
-        if preludes.len() == known {
-            text.notes.extend(preludes.iter().map(|&file| Remark {
-                span: Some(source.span(0..0)),
-                message: format!("macros that it does not define are taken from {}", files.path(file)),
-            }));
-            return text;
-        }
-        searches += 1;
-    }
 }

@@ -1,18 +1,18 @@
-//! The rules, one to a file, and the running of them.
+//! The rules, one to a file.
 
 mod clocks;
 mod functional;
 mod machines;
+mod running;
 mod security;
 
 use std::hash::Hash;
 
-use cordon_findings::{Example, Finding, Related, Rule, Selection, Severity, guard};
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use cordon_findings::{Example, Finding, Related, Rule, Severity};
+pub use running::{run, run_on_both};
+use rustc_hash::FxHashMap;
 
 use crate::analysis::{Design, View};
-use crate::ledger::Ledger;
 
 #[derive(Clone, Copy)]
 enum Check {
@@ -110,52 +110,6 @@ const BASE: Rule = Rule {
 
 const fn example(text: &'static str) -> Example {
     Example::new("example.sv", text)
-}
-
-/// Runs the selected rules. A place is reported once, however many instances or loop turns reach it.
-pub fn run<'a>(design: &'a Design<'a>, selection: &Selection, ledger: &mut Ledger) -> Vec<Finding> {
-    let selected: Vec<_> = RULES.iter().zip(CHECKS).filter(|(rule, _)| selection.includes(rule)).collect();
-    let scopes: Vec<_> = std::iter::once(None).chain(design.views().map(Some)).collect();
-    let run_on = |&scope: &Option<View<'a>>| {
-        let applies = |group| group == "security" || !scope.is_some_and(|view| view.is_model);
-        // A generated design is often one large module, so its rules run side by side too.
-        let results =
-            selected.par_iter().filter(|(_, (_, group))| applies(*group)).map(|(rule, (check, _))| {
-                let mut findings = Vec::new();
-                let result = guard(|| match (check, scope) {
-                    (Check::Module(check), Some(view)) => check(view, &mut findings),
-                    (Check::Sized(check), Some(view)) if !view.has_placeholder_sizes => {
-                        check(view, &mut findings)
-                    }
-                    (Check::Design(check), None) => check(design, &mut findings),
-                    _ => {}
-                });
-                (findings, result.err().map(|crash| format!("the rule {} did not finish: {crash}", rule.id)))
-            });
-        results.filter(|(findings, crash)| !findings.is_empty() || crash.is_some()).collect::<Vec<_>>()
-    };
-    let results: Vec<_> = scopes.par_iter().with_max_len(1).map(run_on).collect();
-    let mut all = Vec::new();
-    for (scope, results) in scopes.iter().zip(results) {
-        let affected = scope
-            .map_or_else(|| design.tops.iter().map(|&top| design.view(top)).collect(), |view| vec![view]);
-        for (findings, crash) in results {
-            if let Some(crash) = crash {
-                affected.iter().for_each(|view| ledger.gap(view.definition.name.span, crash.clone()));
-            }
-            all.extend(findings);
-        }
-    }
-    for view in design.views() {
-        for reason in view.limits_reached() {
-            ledger
-                .gap(view.definition.name.span, format!("`{}` was not fully checked: {reason}", view.name()));
-        }
-    }
-    all.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    let mut seen = FxHashSet::default();
-    all.retain(|finding| seen.insert((finding.rule.id, finding.span)));
-    all
 }
 
 /// Folds findings that share a cause into the first of them, as further places.

@@ -11,7 +11,7 @@ pub struct Name<'a> {
 }
 
 /// One file with all that it includes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Unit<'a> {
     pub definitions: Vec<&'a Definition<'a>>,
     /// What stands outside any definition.

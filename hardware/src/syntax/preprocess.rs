@@ -24,7 +24,7 @@ pub trait Includes<'a> {
     fn tokens(&self, file: SourceId) -> &[Token<'a>];
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Preprocessed<'a> {
     /// A `TICK_IDENT` among them is a macro or an include that could not be found.
     pub tokens: Vec<Token<'a>>,

@@ -3,6 +3,7 @@
 mod cases;
 mod examples;
 mod limits;
+mod sides;
 mod trees;
 
 use cordon_findings::{Outcome, STACK_BYTES, Sources};

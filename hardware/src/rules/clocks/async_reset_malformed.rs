@@ -1,7 +1,8 @@
 use cordon_findings::{Finding, Rule, Severity};
+use rustc_hash::FxHashMap;
 
 use crate::analysis::{Assume, Block, Design, OriginKind, Reset, Site, View};
-use crate::ir::{Event, NodeId, Test, Value};
+use crate::ir::{Event, NodeId, Test, Value, Write};
 use crate::rules::{BASE, example};
 use crate::words;
 
@@ -54,15 +55,23 @@ endmodule",
 };
 
 pub fn check<'a>(design: &'a Design<'a>, findings: &mut Vec<Finding>) {
+    // What a block does is the same in every instance, so it is judged in the first. Only its inputs differ.
+    let mut suspects = FxHashMap::default();
     for site in design.sites() {
         let view = site.view;
         for block in view.blocks().iter().filter(|block| !block.registers.is_empty()) {
             let edges = block.resets.iter().filter_map(|reset| Some((reset, reset.event?)));
-            let fault = edges
-                .clone()
-                .find_map(|(reset, event)| Some((event, malformed_test(view, block, reset, event)?)));
+            let mut fault = None;
+            let suspects = suspects.entry(std::ptr::from_ref(block)).or_insert_with(|| {
+                fault = edges
+                    .clone()
+                    .find_map(|(reset, event)| Some((event, malformed_test(view, block, reset, event)?)));
+                let of_edge =
+                    |(reset, event)| open_writes(view, block, reset).map(move |write| (event, write));
+                Vec::from_iter(edges.filter(|_| fault.is_none()).flat_map(of_edge))
+            });
             let fault = fault.or_else(|| {
-                edges.clone().find_map(|(reset, event)| Some((event, variable_value(site, block, reset)?)))
+                suspects.iter().find_map(|&(event, write)| Some((event, variable_value(site, write)?)))
             });
             findings.extend(fault.map(|(event, finding)| finding.related(event.span, "the reset's edge")));
         }
@@ -145,27 +154,33 @@ fn malformed_test(view: View, block: &Block, reset: &Reset, event: Event) -> Opt
     }
 }
 
-/// A reset value that comes from a register, or from an input of the whole design, and so can change.
-fn variable_value(site: Site, block: &Block, reset: &Reset) -> Option<Finding> {
-    let view = site.view;
+/// The assignments of a reset whose values the module alone does not show to be constant.
+fn open_writes<'a>(
+    view: View<'a>,
+    block: &Block,
+    reset: &Reset,
+) -> impl Iterator<Item = &'a Write<'a>> + use<'a> {
     let mut active = Assume::level(view, reset.bit, reset.level);
-    let writes = view.writes[view.process(block.process).writes.clone()]
-        .iter()
-        .filter(|write| write.guard != NodeId::TRUE);
-    let write = writes.into_iter().find(|write| {
-        let changes = |leaf| {
-            matches!(site.trace(leaf).kind, OriginKind::Register(_) | OriginKind::Input)
-                && leaf.bits(&view.graph) != Some(write.bits)
-        };
-        let is_strap = |leaf| {
-            site.names(leaf).any(|name| {
-                words::has(name, &["boot", "strap", "reset", "rst", "init", "default", "id", "cfg"])
-            })
-        };
-        active.truth(write.guard) == Some(true)
+    view.module.writes[view.process(block.process).writes.clone()].iter().filter(move |write| {
+        write.guard != NodeId::TRUE
+            && !view.graph.is_constant(write.value)
+            && active.truth(write.guard) == Some(true)
             && active.value(write.value).is_none()
-            && view.leaves(view.tap(write.value)).into_iter().any(|leaf| changes(leaf) && !is_strap(leaf))
-    })?;
+    })
+}
+
+/// A reset value that comes from a register, or from an input of the whole design, and so can change.
+fn variable_value(site: Site, write: &Write) -> Option<Finding> {
+    let view = site.view;
+    let changes = |leaf| {
+        matches!(site.trace(leaf).kind, OriginKind::Register(_) | OriginKind::Input)
+            && leaf.bits(&view.graph) != Some(write.bits)
+    };
+    let is_strap = |leaf| {
+        site.names(leaf)
+            .any(|name| words::has(name, &["boot", "strap", "reset", "rst", "init", "default", "id", "cfg"]))
+    };
+    view.leaves(view.tap(write.value)).into_iter().find(|&leaf| changes(leaf) && !is_strap(leaf))?;
     let message =
         format!("the asynchronous reset gives `{}` a value that is not constant", view.spell(write.bits));
     Some(
