@@ -12,7 +12,7 @@ FROM nvidia/cuda:12.8.1-devel-ubuntu24.04 AS compile-cuda
 COPY --from=rust:1.95-bookworm /usr/local/rustup /usr/local/rustup
 COPY --from=rust:1.95-bookworm /usr/local/cargo /usr/local/cargo
 ENV RUSTUP_HOME=/usr/local/rustup CARGO_HOME=/usr/local/cargo PATH=/usr/local/cargo/bin:$PATH
-# No GPU can be asked during a build. 80 is an A100; later cards run its code too.
+# No GPU can be asked during a build. The image uses only cards of this kind: 80 for an A100, 90 for an H100.
 ARG CUDA_COMPUTE_CAP=80
 WORKDIR /source
 COPY . .

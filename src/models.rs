@@ -13,11 +13,14 @@ use cordon_reviewer::{Loaded, Session};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::platform;
 
 /// As a model's name, this means the endpoint of the user's settings.
 pub const ENDPOINT: &str = "endpoint";
 
 const ENDPOINT_TIMEOUT_SECONDS: u64 = 120;
+
+const CUDA_CACHE: &str = "CUDA_CACHE_PATH";
 
 pub struct Models<'a> {
     pub config: &'a Config,
@@ -45,8 +48,33 @@ impl<'a> Models<'a> {
         Ok(cordon_models::pull(&self.store, hub, name, progress)?)
     }
 
-    /// Starts the broker if the user's settings name an endpoint that `choice` may come to. It comes before the seal.
-    pub fn start_broker(&mut self, choice: Option<&str>) -> Result<()> {
+    /// Starts whatever `choice` may come to need, and a sealed process could not: a broker, or a GPU's driver.
+    pub fn prepare(&mut self, choice: Option<&str>) -> Result<()> {
+        self.start_broker(choice)?;
+        let is_local =
+            || choice.map_or_else(|| self.store.largest(Kind::Language).is_some(), |name| !is_endpoint(name));
+        if !DeviceChoice::GPUS.is_empty() && is_local() {
+            // A failure is told when the model is opened.
+            let _ = self.start_backend();
+        }
+        Ok(())
+    }
+
+    /// Comes before the seal. [`Backend::open`] then gives the same device.
+    #[allow(unsafe_code)]
+    pub fn start_backend(&self) -> Result<Backend> {
+        // The driver compiles kernels as they are first used, when its own cache folder can no longer be written.
+        if cfg!(feature = "cuda") && std::env::var_os(CUDA_CACHE).is_none() {
+            let cache = self.config.data.join("cache").join("cuda");
+            let _ = platform::create_private_folder(&cache);
+            // SAFETY: before the seal the other threads only wait for work, and do not read the environment.
+            unsafe { std::env::set_var(CUDA_CACHE, cache) };
+        }
+        Ok(Backend::open(self.device)?)
+    }
+
+    /// Starts the broker if the user's settings name an endpoint that `choice` may come to.
+    fn start_broker(&mut self, choice: Option<&str>) -> Result<()> {
         let endpoint = &self.config.settings.endpoint;
         if self.has_broker() || endpoint.urls.is_empty() || choice.is_some_and(|name| !is_endpoint(name)) {
             return Ok(());

@@ -25,8 +25,14 @@ pub enum Error {
     NotLanguageModel(String),
     #[error("{url}: its SHA-256 is {found}, but the preset expects {expected}")]
     HashMismatch { url: String, expected: &'static str, found: String },
-    #[error("{} needs {} MiB of memory, and {} MiB are available", path.display(), needed >> 20, available >> 20)]
-    OutOfMemory { path: PathBuf, needed: u64, available: u64 },
+    #[error(
+        "{} needs {} MiB of memory, and {} MiB are available{}",
+        path.display(),
+        needed >> 20,
+        available >> 20,
+        if *on_gpu { " on the GPU; `--device cpu` runs it without" } else { "" }
+    )]
+    OutOfMemory { path: PathBuf, needed: u64, available: u64, on_gpu: bool },
     #[error(
         "the prompt has {prompt} tokens and the reply may have {reply}, but the model's context holds {context}"
     )]

@@ -15,6 +15,9 @@ use crate::{Progress, chat, tools};
 /// Prompt tokens read in one pass; a multiple of the kernels' six-token tile.
 const PROMPT_BATCH: usize = 192;
 
+/// The same on a GPU, where a pass takes long to launch however few tokens it has.
+const GPU_PROMPT_BATCH: usize = 512;
+
 /// Tokens checked in one pass while writing, over all replies. Past this, a wrong guess costs real time.
 const DRAFT_BATCH: usize = 12;
 
@@ -88,7 +91,8 @@ impl LocalModel {
         outputs: usize,
     ) -> Result<Vec<Vec<f32>>> {
         let (mut logits, mut left) = (Vec::new(), tokens.len());
-        for tokens in tokens.chunks(PROMPT_BATCH) {
+        let batch = if self.decoder.backend.device.is_cpu() { PROMPT_BATCH } else { GPU_PROMPT_BATCH };
+        for tokens in tokens.chunks(batch) {
             left -= tokens.len();
             let outputs = outputs.saturating_sub(left).min(tokens.len());
             logits.extend(self.decoder.forward(&mut [Step { sequence, tokens, outputs }])?);
@@ -252,11 +256,17 @@ pub(crate) fn on_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 fn open(path: &Path, backend: &Backend) -> Result<(Gguf, Config)> {
     let gguf = Gguf::open(path)?;
     let config = Config::read(&gguf)?;
-    if backend.device.is_cpu() {
-        let cache = config.cache_bytes_per_token().saturating_mul(WORKING_TOKENS.min(config.context as u64));
-        require_memory(path, gguf.size().saturating_add(cache))?;
+    let cache = config.cache_bytes_per_token().saturating_mul(WORKING_TOKENS.min(config.context as u64));
+    let needed = gguf.size().saturating_add(cache);
+    match backend.available_memory() {
+        Some(available) if needed > available => Err(Error::OutOfMemory {
+            path: path.to_owned(),
+            needed,
+            available,
+            on_gpu: !backend.device.is_cpu(),
+        }),
+        _ => Ok((gguf, config)),
     }
-    Ok((gguf, config))
 }
 
 /// In bytes, within any container's limit. `None` if the system does not say.
@@ -266,13 +276,4 @@ pub fn available_memory() -> Option<u64> {
     let in_container =
         system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     Some(system.available_memory().min(in_container)).filter(|&bytes| bytes > 0)
-}
-
-fn require_memory(path: &Path, needed: u64) -> Result<()> {
-    match available_memory() {
-        Some(available) if needed > available => {
-            Err(Error::OutOfMemory { path: path.to_owned(), needed, available })
-        }
-        _ => Ok(()),
-    }
 }

@@ -34,7 +34,7 @@ impl<'a> Session<'a> {
         }
         if !options.no_model {
             for choice in options.choices() {
-                models.start_broker(choice)?;
+                models.prepare(choice)?;
                 choice
                     .filter(|_| problems.is_empty())
                     .map(|choice| models.check_choice(choice))

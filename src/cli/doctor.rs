@@ -1,6 +1,6 @@
 //! `cordon doctor`
 
-use cordon_models::{Backend, Installed};
+use cordon_models::{Backend, DeviceChoice, Installed};
 use serde::Serialize;
 
 use super::Exit;
@@ -60,6 +60,7 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
         )
     });
     let servers = crate::mcp::client::Servers::start(config)?;
+    let kernels = kernels(&models);
     let (sealed, confined) = (cordon_airgap::seal(), audit::confine(config, []));
     let program = std::env::current_exe().at("this program")?;
     let tool = Tool { sha256: Some(cordon_models::sha256(&program)?), ..Tool::this() };
@@ -85,10 +86,7 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
                 rayon::current_num_threads()
             ),
         ),
-        Check::of(
-            "kernels",
-            Backend::open(config.settings.device).map(|backend| backend.name()).map_err(Into::into),
-        ),
+        kernels,
         memory(),
         match sealed {
             Ok(()) => Check::new("network", Status::Ok, "blocked by seccomp; a socket was tried and refused"),
@@ -153,6 +151,16 @@ pub fn run(arguments: Arguments, config: &Config, places: &Places) -> Result<Exi
         format!("Cordon's check of itself, {time}\n{}", columns(rows, "  "))
     })?;
     Ok(Exit::of(!healthy, true))
+}
+
+/// `auto` takes the CPU when the build's GPU does not open, and here says why.
+fn kernels(models: &Models) -> Check {
+    let name = models.start_backend().map(|backend| backend.name());
+    let gpus = DeviceChoice::GPUS.iter().filter(|_| models.config.settings.device == DeviceChoice::Auto);
+    match (name, gpus.copied().find_map(|gpu| Backend::open(gpu).err())) {
+        (Ok(name), Some(cause)) => Check::new("kernels", Status::Note, format!("{name}, since {cause}")),
+        (name, _) => Check::of("kernels", name),
+    }
 }
 
 fn memory() -> Check {

@@ -127,7 +127,7 @@ pub fn run(command: Command, config: &Config) -> Result<Exit> {
         Command::Remove { name } => models.store.remove(&name)?,
         Command::Qualify(test) => qualify(&test, Models::new(config, test.choice.device))?,
         Command::Run(run) => answer(&run, Models::new(config, run.choice.device))?,
-        Command::Bench(bench) => time(&bench, &Models::new(config, bench.choice.device))?,
+        Command::Bench(bench) => time(&bench, Models::new(config, bench.choice.device))?,
     }
     Ok(Exit::Clean)
 }
@@ -194,7 +194,7 @@ fn qualified_for(record: &Record) -> String {
 
 fn qualify(test: &Qualify, mut models: Models) -> Result<()> {
     let choice = Some(test.choice.model.as_str());
-    models.start_broker(choice)?;
+    models.prepare(choice)?;
     super::seal(models.config);
     let mut adviser = Adviser::new(models.config, &models, choice, !test.no_cache)?;
     let jobs: Vec<Job> =
@@ -237,7 +237,7 @@ fn embedder(models: &Models, name: &str) -> Result<Option<Embedder>> {
 
 fn answer(run: &Run, mut models: Models) -> Result<()> {
     let choice = Some(run.choice.model.as_str());
-    models.start_broker(choice)?;
+    models.prepare(choice)?;
     super::seal(models.config);
     let text = read_text(&run.prompt_file)?;
     if let Some(embedder) = embedder(&models, &run.choice.model)? {
@@ -267,10 +267,11 @@ fn answer(run: &Run, mut models: Models) -> Result<()> {
         .print(&result, || reply.text.lines().map(|line| crate::report::code_line(line) + "\n").collect())
 }
 
-fn time(options: &Bench, models: &Models) -> Result<()> {
-    super::seal(models.config);
+fn time(options: &Bench, mut models: Models) -> Result<()> {
     let Choice { model: name, output, .. } = &options.choice;
-    if let Some(embedder) = embedder(models, name)? {
+    models.prepare(Some(name))?;
+    super::seal(models.config);
+    if let Some(embedder) = embedder(&models, name)? {
         let speed = bench::embedding(&embedder)?;
         return output.print(&speed, || {
             format!("{:.0} chunks of {} tokens a second\n", speed.chunks_per_second, speed.tokens)

@@ -167,6 +167,6 @@ impl Rope {
             positions.iter().flat_map(|&at| self.frequencies.iter().map(move |step| at as f32 * step));
         let (sines, cosines) =
             angles.map(f32::sin_cos).map(|(sin, cos)| (sin * self.magnitude, cos * self.magnitude)).unzip();
-        Rotation { cosines, sines, pairs: self.frequencies.len(), interleaved: self.interleaved }
+        Rotation::new(cosines, sines, self.frequencies.len(), self.interleaved)
     }
 }

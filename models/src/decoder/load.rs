@@ -65,28 +65,24 @@ impl Loader<'_> {
 
     fn feed_forward(&self) -> Result<FeedForward> {
         let Config { width, hidden_width: hidden, activation, .. } = *self.config;
-        let dense =
-            |gate_and_up, down| Dense { backend: self.backend.clone(), activation, gate_and_up, down };
         let Some(experts) = self.config.experts else {
             let (separate, joined) = ([("ffn_gate", hidden), ("ffn_up", hidden)], [("ffn_up", 2 * hidden)]);
             let gate_and_up = self.linear(if self.has("ffn_gate") { &separate } else { &joined }, width)?;
-            return Ok(FeedForward::Dense(dense(gate_and_up, self.linear(&[("ffn_down", width)], hidden)?)));
+            let down = self.linear(&[("ffn_down", width)], hidden)?;
+            return Ok(FeedForward::Dense(Dense {
+                backend: self.backend.clone(),
+                activation,
+                gate_and_up,
+                down,
+            }));
         };
         let stack = |part, rows, columns| {
             self.gguf.weights(&self.name(part, "weight"), &[experts.count, rows, columns])
         };
         let (gates, ups) = (stack("ffn_gate_exps", hidden, width)?, stack("ffn_up_exps", hidden, width)?);
         let downs = stack("ffn_down_exps", width, hidden)?;
-        let expert = |index: usize| {
-            let [gate, up, down] =
-                [&gates, &ups, &downs].map(|stack| (stack.band(index, experts.count), None));
-            Ok(dense(Linear::new(self.backend, &[gate, up])?, Linear::new(self.backend, &[down])?))
-        };
-        Ok(FeedForward::Mixture {
-            router: self.linear(&[("ffn_gate_inp", experts.count)], width)?,
-            experts: (0..experts.count).map(expert).collect::<Result<_>>()?,
-            used: experts.used,
-        })
+        let router = self.linear(&[("ffn_gate_inp", experts.count)], width)?;
+        Ok(FeedForward::mixture(self.backend, activation, experts, router, [&gates, &ups, &downs])?)
     }
 
     /// Each part is a name and its number of rows.

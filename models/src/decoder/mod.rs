@@ -84,7 +84,7 @@ impl Decoder {
                 tokens: tokens.len(),
             });
             let rotation =
-                if layer.attention.heads.reach == Reach::Past { Some(&global) } else { windowed.as_ref() };
+                windowed.as_ref().filter(|_| layer.attention.heads.reach != Reach::Past).unwrap_or(&global);
             let projected = layer.projection.forward(&layer.attention_norm.forward(&state)?)?;
             let mixed = layer.attention.forward(&projected, rotation, segments.collect())?;
             if index + 1 < self.layers.len() {

@@ -6,7 +6,9 @@ use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{Device, Tensor};
 
-use crate::testing::noise;
+use super::{Config, Decoder, Sequence, Step};
+use crate::gguf::Gguf;
+use crate::testing::{noise, relative_error};
 use crate::{Backend, Constraint, Error, LanguageModel, LocalModel, Prompt, Request};
 
 const FAMILIES: [&str; 8] = ["llama", "mixtral", "yarn", "qwen2", "qwen3", "qwen3moe", "phi3", "gemma3"];
@@ -171,19 +173,43 @@ fn every_family_gives_the_logits_of_llama_cpp_on_every_back_end() {
     let recorded: serde_json::Value = serde_json::from_str(include_str!("llama_cpp_logits.json")).unwrap();
     let mut errors = Vec::new();
     for (family, backend) in
-        FAMILIES.iter().flat_map(|family| Backend::every_cpu().into_iter().map(move |one| (family, one)))
+        FAMILIES.iter().flat_map(|family| Backend::every().into_iter().map(move |one| (family, one)))
     {
         let name = backend.name();
         let logits = load(family, backend).logits(&tokens()).unwrap().pop().unwrap();
         let wanted: Vec<f32> = serde_json::from_value(recorded[family].clone()).unwrap_or_default();
-        let squared_error: f32 = logits.iter().zip(&wanted).map(|(got, wanted)| (got - wanted).powi(2)).sum();
-        errors.push((
-            family,
-            name,
-            (squared_error / wanted.iter().map(|wanted| wanted * wanted).sum::<f32>()).sqrt(),
-        ));
+        errors.push((family, name, relative_error(&logits, &wanted)));
     }
     assert!(errors.iter().all(|(.., error)| *error < 0.05), "{errors:?}");
+}
+
+#[test]
+fn a_sequence_may_be_read_in_pieces_beside_its_fork_and_on_any_thread() {
+    let (folder, tokens) = (tempfile::tempdir().unwrap(), tokens());
+    for family in FAMILIES {
+        let path = folder.path().join(family);
+        write_model(family, &path);
+        let gguf = Gguf::open(&path).unwrap();
+        for backend in Backend::every() {
+            let decoder = Decoder::load(&gguf, Config::read(&gguf).unwrap(), backend).unwrap();
+            let read = |steps: &mut [Step]| {
+                std::thread::scope(|scope| scope.spawn(|| decoder.forward(steps).unwrap()).join().unwrap())
+            };
+            let whole =
+                read(&mut [Step { sequence: &mut Sequence::default(), tokens: &tokens, outputs: 80 }]);
+            let mut sequence = Sequence::default();
+            read(&mut [Step { sequence: &mut sequence, tokens: &tokens[..60], outputs: 0 }]);
+            let mut fork = sequence.clone();
+            fork.cut_back(30);
+            let mut pieces = read(&mut [
+                Step { sequence: &mut sequence, tokens: &tokens[60..61], outputs: 1 },
+                Step { sequence: &mut fork, tokens: &tokens[30..34], outputs: 2 },
+            ]);
+            pieces.extend(read(&mut [Step { sequence: &mut sequence, tokens: &tokens[61..62], outputs: 1 }]));
+            let error = relative_error(&pieces.concat(), &[60, 32, 33, 61].map(|at| &whole[at][..]).concat());
+            assert!(error < 0.05, "{family} on {}: {error}", decoder.backend.name());
+        }
+    }
 }
 
 fn request(text: &str, seed: u64) -> Request {

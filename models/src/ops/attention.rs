@@ -1,10 +1,12 @@
 //! Attention over several sequences at once, each with its own cache.
 
-use candle_core::{DType, Tensor};
+use std::cell::OnceCell;
+
+use candle_core::{DType, Device, Tensor};
 use candle_nn::rotary_emb::{rope, rope_i};
 use rayon::prelude::*;
 
-use super::{Backend, Heads, Norm, Result, on_cpu};
+use super::{Backend, Heads, Norm, Reach, Result, on_cpu};
 use crate::kernels::attention::{self, Angles, Pages, Preparation, Run};
 use crate::kernels::encoder;
 
@@ -23,20 +25,65 @@ pub struct Segment<'a> {
     pub tokens: usize,
 }
 
-/// The rotary angles of every row of a batch.
+/// The rotary angles of every row of a batch, for all layers of one reach.
 pub struct Rotation {
-    pub cosines: Vec<f32>,
-    pub sines: Vec<f32>,
-    pub pairs: usize,
-    pub interleaved: bool,
+    cosines: Vec<f32>,
+    sines: Vec<f32>,
+    pairs: usize,
+    interleaved: bool,
+    /// On candle's kernels: one for each segment, made by the first layer.
+    tables: OnceCell<Vec<Tables>>,
+}
+
+/// One segment's positions, on the device.
+struct Tables {
+    cosines: Tensor,
+    sines: Tensor,
+    interleaved: bool,
+    /// Added to the scores, unless every token sees every position.
+    mask: Option<Tensor>,
 }
 
 impl Rotation {
+    pub fn new(cosines: Vec<f32>, sines: Vec<f32>, pairs: usize, interleaved: bool) -> Self {
+        Self { cosines, sines, pairs, interleaved, tables: OnceCell::new() }
+    }
+
     fn of_rows(&self, first: usize, count: usize) -> Angles<'_> {
         let range = first * self.pairs..(first + count) * self.pairs;
         let Self { pairs, interleaved, .. } = *self;
         Angles { cosines: &self.cosines[range.clone()], sines: &self.sines[range], pairs, interleaved }
     }
+
+    fn tables(&self, placed: &[(usize, Segment)], reach: Reach, device: &Device) -> Result<&[Tables]> {
+        if let Some(tables) = self.tables.get() {
+            return Ok(tables);
+        }
+        let tables = placed.iter().map(|&(first, Segment { start, tokens, .. })| {
+            let Angles { cosines, sines, pairs, interleaved } = self.of_rows(first, tokens);
+            let [cosines, sines] =
+                [cosines, sines].map(|values| Tensor::from_slice(values, (tokens, pairs), device));
+            Ok(Tables {
+                cosines: cosines?,
+                sines: sines?,
+                interleaved,
+                mask: mask(reach, start, tokens, device)?,
+            })
+        });
+        let tables = tables.collect::<Result<_>>()?;
+        Ok(self.tables.get_or_init(|| tables))
+    }
+}
+
+fn mask(reach: Reach, start: usize, tokens: usize, device: &Device) -> Result<Option<Tensor>> {
+    let length = start + tokens;
+    let visible = (start..length).map(|position| reach.visible(position, length));
+    if visible.clone().all(|visible| visible.len() == length) {
+        return Ok(None);
+    }
+    let mut mask = vec![f32::NEG_INFINITY; tokens * length];
+    mask.chunks_mut(length).zip(visible).for_each(|(row, visible)| row[visible].fill(0.0));
+    Tensor::from_vec(mask, (tokens, length), device).map(Some)
 }
 
 pub struct Attention {
@@ -48,21 +95,16 @@ pub struct Attention {
 
 impl Attention {
     /// Each row of `input` holds a token's queries, keys and values.
-    pub fn forward(
-        &self,
-        input: &Tensor,
-        rotation: Option<&Rotation>,
-        segments: Vec<Segment>,
-    ) -> Result<Tensor> {
+    pub fn forward(&self, input: &Tensor, rotation: &Rotation, segments: Vec<Segment>) -> Result<Tensor> {
         let mut next_row = 0;
-        let placed = segments.into_iter().map(|segment| {
-            let first = next_row;
+        let placed = Vec::from_iter(segments.into_iter().map(|segment| {
             next_row += segment.tokens;
-            (first, rotation.map(|rotation| rotation.of_rows(first, segment.tokens)), segment)
-        });
+            (next_row - segment.tokens, segment)
+        }));
         let Some(isa) = self.backend.isa_for(self.heads.width) else {
-            let parts = placed.map(|(first, angles, segment)| {
-                self.with_candle(&input.narrow(0, first, segment.tokens)?, angles, segment)
+            let tables = rotation.tables(&placed, self.heads.reach, input.device())?;
+            let parts = placed.into_iter().zip(tables).map(|((first, segment), tables)| {
+                self.with_candle(&input.narrow(0, first, segment.tokens)?, Some(tables), segment)
             });
             return Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0);
         };
@@ -70,7 +112,8 @@ impl Attention {
         on_cpu("attention", input, width, |input| {
             let mut output = crate::kernels::zeros(input.len() / input_width * width);
             let (mut runs, mut rest) = (Vec::new(), output.as_mut_slice());
-            for (first, angles, Segment { cache, start, tokens }) in placed {
+            for (first, Segment { cache, start, tokens }) in placed {
+                let angles = Some(rotation.of_rows(first, tokens));
                 let output;
                 (output, rest) = rest.split_at_mut(tokens * width);
                 let [query, key] = [&self.query_norm, &self.key_norm]
@@ -88,10 +131,10 @@ impl Attention {
         let (tokens, width) = (input.dim(0)?, self.heads.queries * self.heads.width);
         let Some(isa) = self.backend.isa.filter(|_| self.heads.width.is_multiple_of(encoder::HEAD_UNIT))
         else {
-            return self.forward(
+            return self.with_candle(
                 input,
                 None,
-                vec![Segment { cache: &mut LayerCache::default(), start: 0, tokens }],
+                Segment { cache: &mut LayerCache::default(), start: 0, tokens },
             );
         };
         on_cpu("attention", input, width, |input| {
@@ -101,14 +144,14 @@ impl Attention {
         })
     }
 
-    fn with_candle(&self, input: &Tensor, angles: Option<Angles>, segment: Segment) -> Result<Tensor> {
-        let Heads { queries, keys, width, scale, reach } = self.heads;
+    fn with_candle(&self, input: &Tensor, tables: Option<&Tables>, segment: Segment) -> Result<Tensor> {
+        let Heads { queries, keys, width, scale, .. } = self.heads;
         let Segment { cache, start, tokens } = segment;
         let by_head = input.reshape((tokens, (), width))?.transpose(0, 1)?;
         let prepared = |first: usize, count: usize, norm: &Option<Norm>| {
             let heads = by_head.narrow(0, first, count)?.contiguous()?;
             let heads = norm.as_ref().map_or(Ok(heads.clone()), |norm| norm.with_candle(&heads))?;
-            angles.map_or(Ok(heads.clone()), |angles| rotate(&heads, angles))
+            tables.map_or(Ok(heads.clone()), |tables| rotate(&heads, tables))
         };
         let query = prepared(0, queries, &self.query_norm)?;
         let mut stored = [prepared(queries, keys, &self.key_norm)?, by_head.narrow(0, queries + keys, keys)?];
@@ -121,29 +164,23 @@ impl Attention {
         let [key, value] = cache.tensors.insert(stored);
 
         let length = start + tokens;
-        let mask = (start..length).flat_map(|position| {
-            let visible = reach.visible(position, length);
-            (0..length).map(move |other| if visible.contains(&other) { 0.0 } else { f32::NEG_INFINITY })
-        });
-        let mask = Tensor::from_vec(mask.collect(), (tokens, length), input.device())?;
-        let scores = (query * f64::from(scale))?
+        let mut scores = (query * f64::from(scale))?
             .reshape((keys, (), width))?
             .matmul(&key.to_dtype(DType::F32)?.t()?)?;
-        let weights = candle_nn::ops::softmax_last_dim(
-            &scores.reshape((queries, tokens, length))?.broadcast_add(&mask)?,
-        )?;
+        if let Some(mask) = tables.and_then(|tables| tables.mask.as_ref()) {
+            scores = scores.reshape((queries, tokens, length))?.broadcast_add(mask)?;
+        }
+        let weights = candle_nn::ops::softmax_last_dim(&scores)?;
         let mixed = weights.reshape((keys, (), length))?.matmul(&value.to_dtype(DType::F32)?)?;
         mixed.reshape((queries, tokens, width))?.transpose(0, 1)?.reshape((tokens, ()))
     }
 }
 
-fn rotate(heads: &Tensor, angles: Angles) -> Result<Tensor> {
-    let (_, tokens, width) = heads.dims3()?;
-    let table = |values: &[f32]| Tensor::from_slice(values, (tokens, angles.pairs), heads.device());
-    let turned = 2 * angles.pairs;
+fn rotate(heads: &Tensor, tables: &Tables) -> Result<Tensor> {
+    let (width, turned) = (heads.dim(2)?, 2 * tables.cosines.dim(1)?);
     let front = heads.narrow(2, 0, turned)?.contiguous()?.unsqueeze(0)?;
-    let apply = if angles.interleaved { rope_i } else { rope };
-    let front = apply(&front, &table(angles.cosines)?, &table(angles.sines)?)?.squeeze(0)?;
+    let apply = if tables.interleaved { rope_i } else { rope };
+    let front = apply(&front, &tables.cosines, &tables.sines)?.squeeze(0)?;
     if turned == width {
         Ok(front)
     } else {

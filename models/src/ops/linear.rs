@@ -1,5 +1,8 @@
 //! Matrix products with quantized weights.
 
+use std::borrow::Cow;
+
+use candle_core::quantized::ggml_file::qtensor_from_ggml;
 use candle_core::quantized::{GgmlDType, QMatMul};
 use candle_core::{Module, Tensor};
 
@@ -29,17 +32,21 @@ impl Linear {
             let ((files, bias), first) = (stack(run), &run[0].0);
             PackedMatrix::new(backend.isa?, first.dtype, &files, first.columns, &bias)
         };
-        let keep = |(weights, bias): &Part| {
-            let bias = bias.as_deref().map(|bias| Tensor::new(bias, &backend.device)).transpose()?;
-            Ok((QMatMul::from_qtensor(weights.to_qtensor(&backend.device)?)?, bias))
+        let keep = |run: &[Part]| {
+            let ((files, bias), first) = (stack(run), &run[0].0);
+            let bytes = if let [only] = files[..] { Cow::Borrowed(only) } else { files.concat().into() };
+            let matrix =
+                qtensor_from_ggml(first.dtype, &bytes, vec![bias.len(), first.columns], &backend.device)?;
+            let has_bias = run.iter().any(|(_, bias)| bias.is_some());
+            Ok((
+                QMatMul::from_qtensor(matrix)?,
+                has_bias.then(|| Tensor::new(bias, &backend.device)).transpose()?,
+            ))
         };
-        let linear = match parts
-            .chunk_by(|a, b| a.0.dtype == b.0.dtype)
-            .map(pack)
-            .collect::<Option<std::io::Result<_>>>()
-        {
+        let runs = parts.chunk_by(|a, b| a.0.dtype == b.0.dtype);
+        let linear = match runs.clone().map(pack).collect::<Option<std::io::Result<_>>>() {
             Some(packed) => Self::Packed(packed?),
-            None => Self::Candle(parts.iter().map(keep).collect::<Result<_>>()?),
+            None => Self::Candle(runs.map(keep).collect::<Result<_>>()?),
         };
         parts.iter().for_each(|(weights, _)| weights.release());
         Ok(linear)
@@ -90,6 +97,43 @@ impl Linear {
                 };
                 let products = Tensor::cat(&parts.iter().map(product).collect::<Result<Vec<_>>>()?, 1)?;
                 base.map_or(Ok(products.clone()), |base| base + products)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use GgmlDType::{BF16, F16, F32, Q2K, Q3K, Q4_0, Q4_1, Q4K, Q5_0, Q5_1, Q5K, Q6K, Q8_0};
+    use candle_core::Device;
+
+    use super::*;
+    use crate::testing::{noise, random_weights, relative_error};
+
+    /// A GPU has one kernel for up to eight tokens, and tiles of several sizes for more.
+    #[test]
+    fn every_weight_type_gives_the_product_of_its_floats_on_every_back_end() {
+        let columns = 768;
+        for dtype in [Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K, F16, BF16, F32] {
+            let parts = [
+                (random_weights(1, 96, columns, dtype), None),
+                (random_weights(2, 64, columns, dtype), Some(noise(3, 64))),
+                (random_weights(4, 33, columns, Q6K), None),
+            ];
+            let matrix =
+                Tensor::cat(&parts.each_ref().map(|(weights, _)| weights.to_tensor().unwrap()), 0).unwrap();
+            let bias = Tensor::new(stack(&parts).1, &Device::Cpu).unwrap();
+            let values = |tensor: Result<Tensor>| tensor.unwrap().flatten_all().unwrap().to_vec1().unwrap();
+            for backend in Backend::every() {
+                let linear = Linear::new(&backend, &parts).unwrap();
+                for tokens in [1, 2, 8, 9, 150] {
+                    let input = Tensor::from_vec(noise(5, tokens * columns), (tokens, columns), &Device::Cpu)
+                        .unwrap();
+                    let wanted = input.matmul(&matrix.t().unwrap()).unwrap().broadcast_add(&bias);
+                    let got = linear.forward(&input.to_device(&backend.device).unwrap());
+                    let error = relative_error(&values(got), &values(wanted));
+                    assert!(error < 0.02, "{dtype:?}, {tokens} tokens, on {}: {error}", backend.name());
+                }
             }
         }
     }

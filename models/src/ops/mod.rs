@@ -2,6 +2,9 @@
 //! as a custom op, and candle's own for GPUs and for processors that we have no kernels for.
 
 mod attention;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod experts;
 mod linear;
 mod weights;
 
@@ -11,6 +14,7 @@ use candle_core::{CpuStorage, CustomOp1, Device, InplaceOp1, Layout, Shape, Stor
 use serde::Deserialize;
 
 pub use attention::{Attention, LayerCache, Rotation, Segment};
+pub use experts::StackedExperts;
 pub use linear::Linear;
 pub use weights::Weights;
 
@@ -33,6 +37,16 @@ pub enum DeviceChoice {
     Metal,
 }
 
+impl DeviceChoice {
+    /// Those that this build has a back end for.
+    pub const GPUS: &[Self] = &[
+        #[cfg(feature = "cuda")]
+        Self::Cuda,
+        #[cfg(feature = "metal")]
+        Self::Metal,
+    ];
+}
+
 /// Where a model runs, and on whose kernels.
 #[derive(Debug, Clone)]
 pub struct Backend {
@@ -45,26 +59,44 @@ impl Backend {
         Self { device: Device::Cpu, isa: Isa::available().first().copied() }
     }
 
-    /// Every way to run on this processor, best first; the last is candle's kernels alone.
+    /// Every way to run on this processor, best first and candle's kernels last, and then the GPU of a build for one.
     #[cfg(test)]
-    pub(crate) fn every_cpu() -> Vec<Self> {
+    pub(crate) fn every() -> Vec<Self> {
         let choices = Isa::available().into_iter().map(Some).chain([None]);
-        choices.map(|isa| Self { device: Device::Cpu, isa }).collect()
+        let gpus = DeviceChoice::GPUS.iter().map(|&gpu| Self::open(gpu).unwrap());
+        choices.map(|isa| Self { device: Device::Cpu, isa }).chain(gpus).collect()
     }
 
     pub fn open(choice: DeviceChoice) -> crate::Result<Self> {
-        let gpu = |device: &'static str, built: bool, open: fn(usize) -> Result<Device>| {
-            let unbuilt = || format!("this binary was built without `--features {device}`");
-            let opened = if built { open(0).map_err(|cause| cause.to_string()) } else { Err(unbuilt()) };
-            opened.map(|device| Self { device, isa: None }).map_err(|cause| Error::Device { device, cause })
+        let (device, opened) = match choice {
+            DeviceChoice::Cpu => return Ok(Self::cpu()),
+            DeviceChoice::Auto => {
+                return Ok(DeviceChoice::GPUS
+                    .iter()
+                    .find_map(|&gpu| Self::open(gpu).ok())
+                    .unwrap_or_else(Self::cpu));
+            }
+            #[cfg(feature = "cuda")]
+            DeviceChoice::Cuda => ("cuda", Some(cuda::device())),
+            #[cfg(not(feature = "cuda"))]
+            DeviceChoice::Cuda => ("cuda", None),
+            DeviceChoice::Metal => ("metal", cfg!(feature = "metal").then(|| Device::new_metal(0))),
         };
-        match choice {
-            DeviceChoice::Cpu => Ok(Self::cpu()),
-            DeviceChoice::Cuda => gpu("cuda", cfg!(feature = "cuda"), Device::new_cuda),
-            DeviceChoice::Metal => gpu("metal", cfg!(feature = "metal"), Device::new_metal),
-            DeviceChoice::Auto => Self::open(DeviceChoice::Cuda)
-                .or_else(|_| Self::open(DeviceChoice::Metal))
-                .or_else(|_| Ok(Self::cpu())),
+        let cause = match opened {
+            Some(Ok(device)) => return Ok(Self { device, isa: None }),
+            Some(Err(cause)) => cause.to_string(),
+            None => format!("this binary was built without `--features {device}`"),
+        };
+        Err(Error::Device { device, cause })
+    }
+
+    /// In bytes, where the weights go. `None` if the system does not say.
+    pub(crate) fn available_memory(&self) -> Option<u64> {
+        match self.device {
+            Device::Cpu => crate::available_memory(),
+            #[cfg(feature = "cuda")]
+            Device::Cuda(_) => cuda::free_bytes(&self.device),
+            _ => None,
         }
     }
 

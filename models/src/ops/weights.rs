@@ -56,10 +56,6 @@ impl Weights {
         Self { range: start..start + length, ..self.clone() }
     }
 
-    pub fn to_qtensor(&self, device: &Device) -> Result<QTensor> {
-        qtensor_from_ggml(self.dtype, self.bytes(), vec![self.rows(), self.columns], device)
-    }
-
     pub fn to_floats(&self) -> Result<Vec<f32>> {
         self.to_tensor()?.flatten_all()?.to_vec1()
     }
@@ -83,14 +79,17 @@ impl Weights {
 
     /// As 32-bit floats. Plain numbers need not be aligned in their file.
     pub fn to_tensor(&self) -> Result<Tensor> {
+        let shape = vec![self.rows(), self.columns];
         let plain = match self.dtype {
             GgmlDType::F32 => DType::F32,
             GgmlDType::F16 => DType::F16,
             GgmlDType::BF16 => DType::BF16,
-            _ => return self.to_qtensor(&Device::Cpu)?.dequantize(&Device::Cpu),
+            _ => {
+                return qtensor_from_ggml(self.dtype, self.bytes(), shape, &Device::Cpu)?
+                    .dequantize(&Device::Cpu);
+            }
         };
-        Tensor::from_raw_buffer(self.bytes(), plain, &[self.rows(), self.columns], &Device::Cpu)?
-            .to_dtype(DType::F32)
+        Tensor::from_raw_buffer(self.bytes(), plain, &shape, &Device::Cpu)?.to_dtype(DType::F32)
     }
 
     /// Lets go of the file's pages once they have been copied, so that a model is not resident twice.
