@@ -1,14 +1,10 @@
-//! A mixture of experts on a CUDA GPU, which takes a few launches whatever experts are chosen.
+//! A mixture of experts that routes and multiplies on a CUDA GPU, in a few launches whatever experts are chosen.
 
+use candle_core::Tensor;
 use candle_core::quantized::ggml_file::qtensor_from_ggml;
 use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::{DType, Tensor};
-use candle_nn::moe::moe_gemm_gguf;
 
 use super::{Activation, Backend, Result, Weights};
-
-/// For more tokens than this, each expert is unpacked once for all that choose it.
-const MAX_SINGLE_TOKENS: usize = 32;
 
 pub struct StackedExperts {
     backend: Backend,
@@ -26,8 +22,9 @@ impl StackedExperts {
         count: usize,
         matrices: [&Weights; 3],
     ) -> Result<Option<Self>> {
-        use GgmlDType::{Q2K, Q3K, Q4K, Q5K, Q6K, Q8_0};
-        let has_kernel = |weights: &&Weights| matches!(weights.dtype, Q2K | Q3K | Q4K | Q5K | Q6K | Q8_0);
+        use GgmlDType::{Q2K, Q3K, Q4K, Q5K, Q6K};
+        // candle's kernel also takes Q8_0, but steps from one expert to the next as if its blocks held 256 weights.
+        let has_kernel = |weights: &&Weights| matches!(weights.dtype, Q2K | Q3K | Q4K | Q5K | Q6K);
         if !backend.device.is_cuda() || !matrices.iter().all(has_kernel) {
             return Ok(None);
         }
@@ -40,30 +37,14 @@ impl StackedExperts {
         Ok(Some(Self { backend: backend.clone(), activation, gate: gate?, up: up?, down: down? }))
     }
 
-    /// `choices` holds, token by token, equally many experts for each and their shares.
-    pub fn forward(&self, input: &Tensor, choices: &[(u32, f32)]) -> Result<Tensor> {
-        let (tokens, device) = (input.dim(0)?, input.device());
-        let used = choices.len() / tokens;
-        let mut by_expert = Vec::from_iter(choices.iter().map(|&(expert, _)| expert).zip(0u32..));
-        by_expert.sort_unstable();
-        let (experts, places): (Vec<_>, Vec<_>) = by_expert.into_iter().unzip();
-        let (experts, places) = (Tensor::new(experts, device)?, Tensor::new(places, device)?);
-        let shares = Tensor::from_iter(choices.iter().map(|&(_, share)| share), device)?;
-        // It gives a row for each choice, from `each` choices to a row of the input.
-        let multiply = |input: &Tensor, matrix, each| {
-            moe_gemm_gguf(
-                input,
-                matrix,
-                &None,
-                &places,
-                &experts,
-                each,
-                tokens > MAX_SINGLE_TOKENS,
-                DType::F16,
-            )
-        };
-        let gates = self.backend.activate(self.activation, multiply(input, &self.gate, used)?)?;
-        let outputs = multiply(&(gates * multiply(input, &self.up, used)?)?, &self.down, 1)?;
-        shares.reshape((tokens, 1, used))?.matmul(&outputs.reshape((tokens, used, ()))?)?.squeeze(1)
+    /// For each token, the `used` experts with the highest scores, mixed by a softmax of those scores.
+    pub fn forward(&self, input: &Tensor, scores: &Tensor, used: usize) -> Result<Tensor> {
+        let chosen = scores.arg_sort_last_dim(false)?.narrow(1, 0, used)?.contiguous()?;
+        let shares = candle_nn::ops::softmax_last_dim(&scores.gather(&chosen, 1)?)?;
+        let input = input.contiguous()?.unsqueeze(1)?;
+        let gates =
+            self.backend.activate(self.activation, self.gate.indexed_moe_forward(&input, &chosen)?)?;
+        let hidden = (gates * self.up.indexed_moe_forward(&input, &chosen)?)?;
+        shares.unsqueeze(1)?.matmul(&self.down.indexed_moe_forward(&hidden, &chosen)?)?.squeeze(1)
     }
 }
